@@ -150,27 +150,31 @@ class _Sweeps:
         mass = system.mass[:size] * (system.ends > system.starts[:-1])[source]
         leaving = np.bincount(source, mass, n)
         strong = mass > _WEAK * leaving[source]
-        count, block = strong_components(n, source[strong], target[strong])
-        out = np.flatnonzero(block[source] != block[target])
-        links = mass[out], (block[source[out]], block[target[out]])
-        rows = sparse.csr_array(links, shape=(count, count))
-        rows.eliminate_zeros()
-        starts, columns = rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32)
-        self._block = block
-        coarse = System(starts, starts[1:], columns, rows.data, self._by_block(system.leak))
-        ordering = nested_dissection(coarse)
-        cheap = count > 1 and ordering.operations <= 30 * size
-        self._coarse = Factors(coarse, ordering, tick) if cheap else None
+        block = strong_components(n, source[strong], target[strong])[1]
         # SciPy numbers a block after those that it leads to, so a chain without cycles is solved.
         self._system, self._order = system, order[block[order].argsort(kind="stable")]
-        self._scales = 1 / (system.leak + leaving)
-        self.entries = 3 * size
+        self.entries, self._coarse = 3 * size, None
+        # If a block for each state that is only passed through costs too much, they share one.
+        passed = (np.bincount(block)[block] == 1) & (leaving + system.leak > _WEAK)
+        shared = np.unique(np.where(passed, -1, block), return_inverse=True)[1]
+        for self._block in block, shared:
+            out = np.flatnonzero(self._block[source] != self._block[target])
+            links = mass[out], (self._block[source[out]], self._block[target[out]])
+            leak = self._by_block(system.leak)
+            rows = sparse.csr_array(links, shape=(len(leak), len(leak)))
+            rows.eliminate_zeros()
+            starts, columns = rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32)
+            coarse = System(starts, starts[1:], columns, rows.data, leak)
+            ordering = nested_dissection(coarse)
+            if len(leak) > 1 and ordering.operations <= 30 * size:
+                self._coarse = Factors(coarse, ordering, tick)
+                return
 
     def __call__(self, right: Floats) -> Floats:
         values = np.zeros(len(right))
         if self._coarse:
             values = self._coarse(self._by_block(right))[self._block]
-        _gauss_seidel(self._system, self._order, self._scales, right, values)
+        gauss_seidel(self._system, self._order, right, values, np.full(len(right), np.inf), 0.0)
         return values
 
     def _by_block(self, values: Floats) -> Floats:
@@ -198,9 +202,14 @@ def _product(system: System, values: Floats, image: Floats) -> None:
 
 
 @kernel(_nrt=False)
-def _gauss_seidel(
-    system: System, order: Indices, scales: Floats, right: Floats, values: Floats
+def gauss_seidel(
+    system: System, order: Indices, right: Floats, values: Floats, most: Floats, least_rate: float
 ) -> None:
+    """A sweep each way. No value passes its `most`, and no state is left below the `least_rate`."""
     for place in range(1 - len(order), len(order)):
         state = order[abs(place)]
-        values[state] += (right[state] - _row_times(system, values, state)) * scales[state]
+        rate = system.leak[state]
+        for entry in range(system.starts[state], system.ends[state]):
+            rate += system.mass[entry]
+        change = (right[state] - _row_times(system, values, state)) * (1 / max(rate, least_rate))
+        values[state] = min(values[state] + change, most[state])

@@ -5,11 +5,12 @@ actions, and a minimiser picks where to stop (and, for robust, the rows). The ri
 lowest state H below the ceiling. A linear solve finds h and g for the present choices, and
 Gauss-Seidel sweeps, which carry news across the whole chain, revise them.
 
-At first both players move at once, which is fast but can cycle. If it does, the iteration is
-nested, after Hoffman and Karp: the minimiser answers in full before the maximiser moves.
+The iteration is nested, after Hoffman and Karp: the minimiser answers before the maximiser moves,
+roughly at first. A discount towards an *anchor*, the bias of the step before, keeps every system
+regular. It is tiny, unless many loops of states compete under a span bound. Then it *damps* the
+steps, so that all poor loops sink together and are given up together.
 
-A tiny discount towards an *anchor* keeps every system regular. No step is trusted: the bracket
-of `Iterate` decides.
+No step is trusted: the bracket of `Iterate` decides.
 """
 
 import math
@@ -17,7 +18,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -30,22 +30,13 @@ from ..common.reasons import Stopped
 from . import sweep as kernels
 from .arrays import TOP, Indices, System, Work, signed
 from .iterate import Iterate
-from .linear import LinearSolver, multiply
+from .linear import LinearSolver, gauss_seidel, multiply
 from .sets import capped_box
 
-_PATIENCE = 2  # steps without progress, while both players move at once
+_PATIENCE = 3  # undamped steps without progress, under a span bound
 _MOST_STEPS = 300  # of one loop; rounding can keep it from ending
 _DISCOUNT = 1e-13
-
-
-class _Position(NamedTuple):
-    """All that an iteration needs to go back to an earlier point."""
-
-    vectors: Floats
-    played: Indices
-    stopped: Bools
-    ceiling: float
-    gain: float
+_DECAY = 1.4  # of the damping in one step; any faster, and loops are left over one by one
 
 
 class PolicyIteration:
@@ -63,8 +54,8 @@ class PolicyIteration:
         self.converged = False
         self._gain = (iterate.lower + iterate.upper) / 2
         self._aim = goal / 25
-        self._trial = -math.inf  # no lower gain is taken; see `_nested`
-        self._discount, self._anchor = _DISCOUNT, self.bias.copy()
+        self._discount = self._least_discount = _DISCOUNT
+        self._anchor = self.bias.copy()
         self._margin = np.zeros(n)  # what each residual is to have beyond the gain
         self._rounding = np.zeros(n)  # how far floats may leave it from that
         self._stopped = np.zeros(n, bool)
@@ -85,12 +76,10 @@ class PolicyIteration:
         self.converged = False
         with suppress(Stopped):
             self._start(may_steer and self._is_lost())
-            yield from self._simultaneous()
-            solved = math.inf  # the discount of the last nested iteration
-            while not self.converged and self._discount < solved:
-                solved = self._discount
-                yield from self._nested()
-                yield from self._simultaneous()
+            start = self.bias / max(np.ptp(self.bias) / self.bound, 1), self._gain
+            yield from self._steps(*start, damped=False)
+            if not self.converged and math.isfinite(self.bound):
+                yield from self._steps(*start, damped=True)
 
     def lean(self, side: int) -> None:
         """From now on keep each residual above (1) or below (−1) the gain, by its own rounding."""
@@ -125,10 +114,16 @@ class PolicyIteration:
         self._ceiling, self._gain, self._home = math.inf, 0.0, self._source
         self._evaluate(self._rows.sign * self._rows.rewards[self._work.greedy], 1e-4)
 
-    def _simultaneous(self) -> Iterator[float]:
-        """Newton's method. With one player it is Howard's, and cannot cycle."""
+    def _steps(self, start: Floats, gain: float, damped: bool) -> Iterator[float]:
+        """Howard's method for the maximiser. Undamped, it gives up once a loop has run away."""
+        self.bias[:] = self._anchor[:] = start
+        self._ceiling, self._gain = start.min() + self.bound, gain
+        patience = 50 if damped or math.isinf(self.bound) else _PATIENCE
         least, error, idle, settled = math.inf, math.inf, 0, False
+        doubt = self._iterate.width * _DECAY  # about the gain
         for _ in range(_MOST_STEPS):
+            # The new anchor takes away a pull that has stood in for a part of the gain.
+            self._gain += damped * self._discount * (self.bias - self._anchor).mean()
             self._anchor[:] = self.bias
             last, error = error, self._error(self._greedy())
             self.converged = error <= self._aim
@@ -137,124 +132,65 @@ class PolicyIteration:
                 least, idle = error, 0
             elif not error < 0.9 * last:  # after an overshoot, a steady descent may follow
                 idle += 1
-            contested = self._stopped.any() or self._rows.sign < 0 or self._rows.minimise
-            if self.converged or idle >= (_PATIENCE if contested else 50):
+            if self.converged or idle >= patience:
                 return
-            was_settled, settled = settled, self._improve(effort=min(max(idle, 1), 10))
+            # Damped, a loop that earns the doubt more or less than the gain moves by half of H.
+            doubt = min(doubt / _DECAY, error)
+            self._discount = max(2 * doubt / self.bound if damped else 0.0, self._least_discount)
+            was_settled, settled = settled, self._improve(min(max(idle - 8 * damped, 1), 10))
             if was_settled and settled and error > last / 100:  # only the discount holds it up
-                rarest = self._chain.mass[: self._chain.ends[-1]].min(initial=1.0)
-                if self._discount > rarest / 1e4:
-                    self._discount = max(self._discount / 1e4, rarest / 2e4)
-                elif error > 0.9 * last and not self._stopped.any():
-                    raise Stopped  # the chain has several gains, and no bias
-            self._anchor[:] = self.bias
+                doubt /= 100
+                self._lower_least_discount(stuck=error > 0.9 * last)
+            if self._discount == self._least_discount:
+                self._anchor[:] = self.bias
             # A rough solve is enough, unless a loop has sunk so far that it would be garbage.
             rough = min(1e-2, 100 * self._iterate.problem.reward_scale / error)
-            self._evaluate(self._linearise(), min(rough, 1e-7) if settled else rough)
+            for _ in self._answers(min(rough, 1e-7) if settled else rough, 10 * doubt):
+                if not damped and np.ptp(self.bias) > 30 * self.bound:
+                    return
 
-    def _nested(self) -> Iterator[float]:
-        """Solve the discounted game. The gain only rises, but by one poor loop at a time.
+    def _lower_least_discount(self, stuck: bool) -> None:
+        """Where it is in use, and rare transitions are not far above it."""
+        if self._discount > self._least_discount:
+            return
+        rarest = self._chain.mass[: self._chain.ends[-1]].min(initial=1.0)
+        if self._discount > rarest / 1e4:
+            self._discount = self._least_discount = max(self._discount / 1e4, rarest / 2e4)
+        elif stuck and not self._stopped.any():
+            raise Stopped  # the chain has several gains, and no bias
 
-        So while many loops are left, it is bisected against gains that have proved too high.
-        """
-        too_high = self._start_without_bound()
-        upper, wait, waited = self._iterate.upper, 1, 0
-        self._answer()
-        for _ in range(_MOST_STEPS):
-            ahead = self._greedy()
-            yield self._error(ahead)
-            if (won := self._won(ahead)) <= self._aim:
-                return
-            upper, waited = min(upper, self._gain + won), waited + 1
-            too_high = [each for each in too_high if each.gain > self._gain + 3 * self._aim]
-            # A loop that beats the gain has a stop. Each failed trial makes the next one rarer.
-            stops, fewest = self._stopped.sum(), too_high[-1].stopped.sum() if too_high else 0
-            if too_high and stops and (waited > wait or stops > (1 + wait / 2) * fewest + 3):
-                reached, waited = self._save(), 0
-                if not self._try((self._gain + min(upper, too_high[-1].gain)) / 2, too_high[-1]):
-                    too_high[1:] = [self._save()]  # the first stays, as only that one is sure
-                    self._restore(reached)
-                    wait += 1
-                    continue
-            else:
-                self._improve(effort=1)
-            self._answer()
-
-    def _start_without_bound(self) -> list[_Position]:
-        """Head for the best state. With a span bound, first come near the optimum without it."""
-        self._trial = math.inf if math.isfinite(self.bound) else -math.inf
-        self._start(steer=True)
-        if math.isinf(self.bound):
-            return []
-        for _ in range(_MOST_STEPS):
-            self._answer()
-            if self._won(self._greedy()) <= max(self._aim, (self._gain - self._iterate.lower) / 10):
-                break
-            self._improve(effort=1)
-        self._trial = -math.inf
-        self._set_ceiling()
-        return [self._save()._replace(stopped=self.bias >= self._ceiling)]
-
-    def _try(self, gain: float, start: _Position) -> bool:
-        """Whether the span comes within H while this gain is held.
-
-        The `start` has a higher gain, so from there the bias only rises, and every loop that the
-        maximiser finds is worth having. The trial ends when the span has all but stopped falling.
-        """
-        self._restore(start)
-        self._greedy()
-        self._gain = self._trial = gain
-        span = math.inf
-        for _ in range(_MOST_STEPS):
-            self._improve(effort=1)
-            self._answer()
-            before, span = span, float(np.ptp(self.bias))
-            if self._gain > gain or self._won(self._greedy()) <= self._aim:
-                break
-            if 0 <= before - span < span - self.bound:
-                break
-        self._trial = -math.inf
-        return self._gain > gain
-
-    def _won(self, ahead: Floats) -> float:
-        """The most that a state can add by its greedy action."""
-        return float((np.minimum(ahead, self._ceiling - self.bias) - self._rounding).max())
-
-    def _save(self) -> _Position:
-        vectors = np.array([self.bias, self._anchor, self._rounding])
-        return _Position(vectors, self._evaluated, self._stopped, self._ceiling, self._gain)
-
-    def _restore(self, position: _Position) -> None:
-        vectors, self._work.greedy[:], self._stopped, self._ceiling, self._gain = position
-        self.bias[:], self._anchor[:], self._rounding[:] = vectors
-
-    def _answer(self) -> None:
-        """Find the minimiser's best answer to the actions that are played."""
+    def _answers(self, share: float, allowed: float) -> Iterator[None]:
+        """Yield after each solve, until the minimiser could win no more than is `allowed`."""
         ahead, over, peaks = self._linearise(), math.inf, False
-        # Where the rows are the maximiser's choice too, they stay as they are.
-        frozen = self._rows.sign > 0 and self._iterate.problem.pairs.movable.any()
+        if math.isinf(self.bound) and self._rows.sign > 0:  # there is no minimiser
+            self._evaluate(ahead, share)
+            return
         paid = self._work.residual + multiply(self._chain, self.bias)
 
         def refreshed() -> Floats:
-            if not frozen:
+            if self._rows.sign < 0:
                 return self._linearise()
+            # The rows are the maximiser's choice, so they stay as they are.
             self._work.residual[:] = paid - multiply(self._chain, self.bias)
             return self._ahead()
 
         for _ in range(_MOST_STEPS):
             # Coming down from a huge overshoot must leave an error that is small beside H.
-            self._evaluate(ahead, 1e-5 / max(np.ptp(self.bias) / self.bound / 10, 1), peaks)
+            overshoot = max(np.ptp(self.bias) / self.bound / 10, 1)
+            self._evaluate(ahead, min(share, 1e-4) / overshoot, peaks)
+            yield
             ahead, room = refreshed(), self._ceiling - self.bias
-            lost = -(np.minimum(ahead, room) + self._rounding).min()
-            if lost <= self._aim and not self._must_stop():
+            # A state that is too high loses that once, and a wrong choice in every step.
+            lost = -(np.minimum(ahead, room / 10) + self._rounding).min()
+            if lost <= max(allowed, self._aim) and not self._must_stop():
                 return
             before, over = over, -room.min()
             peaks = self._aim < over < before / 2
-            if self._may_relax and not (peaks or frozen):
-                np.minimum(self.bias, self._ceiling, out=self.bias)
-                self._relax(self._order, choose=False)
-                self._relax(self._order[::-1].copy(), choose=False)
-                ahead = self._linearise()
+            if not peaks:
+                step = np.minimum(room, 0.0)
+                gauss_seidel(self._chain, self._order, ahead, step, room, 1e-3)
+                self.bias += step
+                ahead = refreshed()
         raise Stopped
 
     def _improve(self, effort: int) -> bool:
@@ -262,17 +198,12 @@ class PolicyIteration:
         if not self._may_relax:
             return bool((self._evaluated == self._work.greedy).all())
         top = int(self.bias.argmax())
-        over = self.bias[top] - self._ceiling
-        if over < 0 and self._hops[top] > 3:
+        if self.bias[top] < self._ceiling and self._hops[top] > 3:
             self._sort_states()
         order = self._order if self._stopped.any() else self._order[self._order != self._home]
         np.minimum(self.bias, self._ceiling, out=self.bias)
         self._work.greedy[:] = self._evaluated
         count = int(effort * self._solver.cost / self._iterate.size / 3) + 1
-        # On the plateau that a deep cut leaves, greedy actions would lose their way.
-        for _ in range(9 * count + 9 if over > self.bound / 20 else 0):
-            if self._relax(order, choose=False) < 1e-3 * self.bound:
-                break
         most, quiet = self._relax(order, choose=True), 0
         for _ in range(count):
             if most <= self._aim or quiet == 2:
@@ -307,36 +238,29 @@ class PolicyIteration:
         ends = np.where(stopped, chain.starts[:-1], chain.ends)
         system, lift = chain._replace(ends=ends, leak=leak), np.zeros(len(bias))
         right, allowed = np.where(stopped, room, ahead), self._aim + self._rounding
-        held = stops and self._gain <= self._trial
-        pin = None if held else lowest if stops else home
-        if pin == lowest and stops:  # it is put H below the ceiling, and the others move with it
+        if stops:  # the lowest state is put H below the ceiling, and the others move with it
             lift += room[lowest] - self.bound
             right -= leak * lift
         with np.errstate(all="ignore"):
             solver.take(system, np.where(stopped, 0.0, 1.0), self._order)
-            step, rise = solver.solve(right, pin, allowed, share)
+            step, rise = solver.solve(right, lowest if stops else home, allowed, share)
             step += lift
             height = step - room + self.bound
-            sunk = stops and self._gain + rise <= self._trial
-            deep = stops and height.min() < (0 if solver.exact else -share * self.bound / 10)
-            if (sunk or deep) and not (held and deep):
+            if stops and height.min() < (0 if solver.exact else -share * self.bound / 10):
                 times = solver.times(share)
                 more = (height / times).min(where=~stopped & (times > 0), initial=np.inf)
-                sunk = self._gain + rise + more < self._trial
-                more = self._trial - self._gain - rise if sunk else more
                 step, rise = step - more * times, rise + more
         if not np.abs(step).max() < 1e140:
             raise Stopped
         self._counts["newton_steps"] += 1
-        self._gain = self._trial if sunk else self._gain + rise
+        self._gain += rise
         # Well inside the goal, and inside the one that this gain will lead to.
         scale = self._iterate.problem.scale.at(self._gain)
         self._aim = min(self._goal, self._request.tolerance * scale) / 25
-        origin = int(stopped.argmax()) if sunk else home
-        self._ceiling -= bias[origin] + step[origin]
-        self._anchor -= bias[origin] + step[origin]
-        bias -= bias[origin]
-        bias += step - step[origin]
+        self._ceiling -= bias[home] + step[home]
+        self._anchor -= bias[home] + step[home]
+        bias -= bias[home]
+        bias += step - step[home]
         self._set_ceiling()
         paid = self._rows.rewards[self._work.greedy]
         _find_rounding(chain, bias, paid, self._rows.rounding, self._rounding)
@@ -344,7 +268,7 @@ class PolicyIteration:
     def _must_stop(self) -> bool:
         """Whether a solve without stops has left a span above H."""
         wide = np.ptp(self.bias) > self.bound and self._ceiling < math.inf
-        return bool(wide and self._gain > self._trial and not self._stopped.any())
+        return bool(wide and not self._stopped.any())
 
     def _set_ceiling(self) -> None:
         """While no state stops, the ceiling is H above the lowest state, or at the highest."""
@@ -356,8 +280,6 @@ class PolicyIteration:
             drawn = bias[top] - self._anchor[top]
             self._anchor += drawn
             self._gain += self._discount * drawn
-        if self._gain <= self._trial:
-            self._ceiling = math.inf
 
     def _error(self, ahead: Floats) -> float:
         room = self._ceiling - self.bias
