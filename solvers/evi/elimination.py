@@ -284,7 +284,7 @@ def _order(system: System, states: Indices, cost: Floats) -> None:
     seen, queue, levels = np.zeros(n, np.int32), np.empty(n, np.uint32), np.empty(n + 2, np.int64)
     free, stamp, usual = n, 1, len(graph.links) / n
     for state in range(n):
-        if graph.ends[state] - graph.starts[state] > 10 * usual + 10:
+        if graph.ends[state] - graph.starts[state] > 3 * usual + 16:
             free -= 1
             states[free], seen[state] = state, _PLACED
     cost[0], cost[1] = float(n - free) ** 3, float(n - free) ** 2

@@ -33,7 +33,7 @@ from .iterate import Iterate
 from .linear import LinearSolver, gauss_seidel, multiply
 from .sets import capped_box
 
-_PATIENCE = 3  # undamped steps without progress, under a span bound
+_HASTY, _PATIENT = 3, 50  # steps without progress, before the iteration gives up
 _MOST_STEPS = 300  # of one loop; rounding can keep it from ending
 _DISCOUNT = 1e-13
 _DECAY = 1.4  # of the damping in one step; any faster, and loops are left over one by one
@@ -63,23 +63,22 @@ class PolicyIteration:
         self._sort_states()
         # A bound method would make a cycle, which keeps the factors in memory after the solve.
         self._solver = LinearSolver(partial(_tick, request), counts)
-        # A cap ranks all the states once for a whole sweep, which Gauss-Seidel would outdate.
-        capped = isinstance(rows.sets, capped_box.Arrays)
-        self._may_relax = not (rows.minimise or capped)
         longest = np.maximum.reduceat(np.diff(rows.starts), rows.first[:-1].view(np.int32))
-        size = int(longest.sum()) + n * (capped_box.STAND_INS if capped else 1)
+        unlisted = len(rows.sets.runs) if isinstance(rows.sets, capped_box.Arrays) else 1
+        size = int(longest.sum()) + n * unlisted
         starts, columns = np.zeros(n + 1, np.uint32), np.empty(size, np.uint32)
         self._chain = System(starts, starts[1:], columns, np.empty(size), np.zeros(n))
 
-    def errors(self, may_steer: bool = False) -> Iterator[float]:
+    def errors(self, may_steer: bool = False, hasty: bool = False) -> Iterator[float]:
         """Take steps until they converge or stall; yield the largest error beyond rounding."""
         self.converged = False
         with suppress(Stopped):
             self._start(may_steer and self._is_lost())
             start = self.bias / max(np.ptp(self.bias) / self.bound, 1), self._gain
-            yield from self._steps(*start, damped=False)
-            if not self.converged and math.isfinite(self.bound):
-                yield from self._steps(*start, damped=True)
+            bounded = math.isfinite(self.bound)
+            yield from self._steps(*start, _HASTY if hasty or bounded else _PATIENT, damped=False)
+            if bounded and not self.converged:
+                yield from self._steps(*start, _HASTY if hasty else _PATIENT, damped=True)
 
     def lean(self, side: int) -> None:
         """From now on keep each residual above (1) or below (−1) the gain, by its own rounding."""
@@ -114,11 +113,10 @@ class PolicyIteration:
         self._ceiling, self._gain, self._home = math.inf, 0.0, self._source
         self._evaluate(self._rows.sign * self._rows.rewards[self._work.greedy], 1e-4)
 
-    def _steps(self, start: Floats, gain: float, damped: bool) -> Iterator[float]:
+    def _steps(self, start: Floats, gain: float, patience: int, damped: bool) -> Iterator[float]:
         """Howard's method for the maximiser. Undamped, it gives up once a loop has run away."""
         self.bias[:] = self._anchor[:] = start
         self._ceiling, self._gain = start.min() + self.bound, gain
-        patience = 50 if damped or math.isinf(self.bound) else _PATIENCE
         least, error, idle, settled = math.inf, math.inf, 0, False
         doubt = self._iterate.width * _DECAY  # about the gain
         for _ in range(_MOST_STEPS):
@@ -195,7 +193,7 @@ class PolicyIteration:
 
     def _improve(self, effort: int) -> bool:
         """Sweep while the actions change, for a time in step with a solve's; whether none did."""
-        if not self._may_relax:
+        if self._rows.minimise:
             return bool((self._evaluated == self._work.greedy).all())
         top = int(self.bias.argmax())
         if self.bias[top] < self._ceiling and self._hops[top] > 3:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from uccrl_opt import Request
 from uccrl_opt._base.arrays import Floats
+from uccrl_opt.model.graph import closed_classes
 
 from ..common.reasons import ROUNDING, TIME_LIMIT
 from .iterate import Iterate
@@ -43,7 +44,8 @@ class Run:
         """Policy iteration alone, where the bracket may be unable to close; whether it did."""
         if self.iterate.size * _POLICY_SWEEPS > _POLICY_SETUP:
             before = self.iterate.bias.copy()
-            self._iterate_policies()
+            # Separate classes are likely to have separate gains, and then no steps will help.
+            self._iterate_policies(hasty=closed_classes(self.iterate.problem).max() > 0)
             if not self._done():
                 self.iterate.jump(before)
         return self._done()
@@ -97,11 +99,11 @@ class Run:
         self._policies = PolicyIteration(self.iterate, self.request, self.goal, self._counts)
         return self._policies
 
-    def _iterate_policies(self) -> bool:
+    def _iterate_policies(self, hasty: bool = False) -> bool:
         iterate = self.iterate
         far = self.request.start is None or iterate.width > 1e-3 * iterate.problem.reward_scale
         steer, policies = far and self._policies is None, self._new_policies()
-        for error in policies.errors(steer):
+        for error in policies.errors(steer, hasty):
             if policies.converged or error < iterate.width / 8:
                 before, width = iterate.bias.copy(), iterate.width
                 iterate.jump(policies.bias)

@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -102,7 +103,39 @@ def test_many_rewarding_spots_under_a_binding_bound(family, size, share):
     free = certified(problem := family(size))
     plan = certified(problem.replace(span_bound=share * np.ptp(free.bias)))
     assert plan.gain <= free.upper_bound
-    assert plan.stats["newton_steps"] < 120
+    assert plan.stats["newton_steps"] < (100 if family is walk else 40)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("formulation", ["relaxed", "robust"])
+def test_the_rows_of_capped_boxes_do_not_fill_the_factors(formulation):
+    rows = (nominal := tree(1500)).transitions
+    bounds = 0.99 * rows, 1.01 * rows
+    problem = nominal.replace(transition_bounds=bounds, unseen_cap=3e-6, span_bound=5.4)
+    with warnings.catch_warnings(action="ignore", category=uo.InputNotice):
+        plan = uo.solve(problem, formulation=formulation)
+    assert plan.status == "optimal"
+    assert uo.verify(problem, plan).ok
+    assert plan.stats["newton_steps"] < 40
+    assert plan.stats.get("krylov_steps", 0) < 300
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", [0.55, 0.75, 0.85])
+def test_stops_inside_a_block_do_not_make_it_need_factors(share):
+    free = uo.solve(problem := blocks(3000, 1e-6, seed=4), tolerance=1e-6)
+    plan = uo.solve(problem.replace(span_bound=share * np.ptp(free.bias)), tolerance=1e-6)
+    assert plan.status == "optimal"
+    assert plan.stats["factorisations"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::uccrl_opt.InputNotice")
+def test_separate_fields_are_soon_found_to_have_separate_gains():
+    parts = [field(18, seed=seed) for seed in range(3)]
+    rows = sparse.block_diag([part.transitions for part in parts])
+    rewards = np.vstack([part.rewards * (1 - k / 4) for k, part in enumerate(parts)])
+    assert certified(uo.PlanningProblem(rows, rewards)).stats["newton_steps"] < 40
 
 
 def test_a_stopping_player_who_is_still_moving_is_not_taken_for_several_gains():

@@ -23,8 +23,9 @@ def find_pivot(rows: Rows, bias: Floats, pair: Any, threshold: float, top: float
             value, mass = bias[rows.successors[entry]], rows.mass[entry]
             below += mass if value < threshold else 0.0
             through += mass if value <= threshold else 0.0
-            previous = max(previous, value if value < threshold else -np.inf)
-            following = min(following, value if value > threshold else np.inf)
+            # A comparison that served two choices would be compiled to a branch.
+            previous = max(previous, value if value - threshold < 0 else -np.inf)
+            following = min(following, value if value - threshold > 0 else np.inf)
         steps += 1
         if below > movable:
             high = previous
@@ -34,11 +35,12 @@ def find_pivot(rows: Rows, bias: Floats, pair: Any, threshold: float, top: float
             threshold = low if steps <= 3 else (low + high) / 2
         else:
             break
-    pivot, nearest = rows.successors[rows.starts[pair]], -np.inf
+    if through == below:  # no mass lies at the threshold, so the successor on either side will do
+        threshold = previous if previous > -np.inf else following
+    pivot = rows.successors[rows.starts[pair]]
     for entry in entries:
-        value = bias[rows.successors[entry]]
-        if nearest < value <= threshold:
-            pivot, nearest = rows.successors[entry], value
+        successor = rows.successors[entry]
+        pivot = successor if bias[successor] == threshold else pivot
     return pivot
 
 
