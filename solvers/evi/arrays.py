@@ -10,7 +10,7 @@ Indices = Any  # unsigned, which spares numba the test for negative indices
 signed: Any = np.int64  # for an index that enters arithmetic
 
 # Slots of Work.scalars.
-SPAN_BOUND, TOP, DRIFT, LOWER, UPPER, CAP, STEP_SIZE = range(7)
+SPAN_BOUND, TOP, DRIFT, LOWER, UPPER, CAP, STEP_SIZE, ERROR, LOOSENESS, SLACK = range(10)
 
 # The kernels allocate nothing, so they run without reference counting. No value is ever NaN, and
 # saying so turns each min and max into one instruction.
@@ -55,7 +55,7 @@ class Work(NamedTuple):
             np.full(count, n, np.uint32),
             np.full(count, np.inf),
             np.arange(n if dense else 0, dtype=np.uint32),
-            np.array([span_bound, 0, 0, 0, 0, 0, 1.0]),
+            np.array([span_bound, 0, 0, 0, 0, 0, 1.0, rows.rounding, 0, 0]),
         )
 
 

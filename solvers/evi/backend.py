@@ -25,7 +25,6 @@ from .floor import find_floor
 from .iterate import Iterate
 from .own_sets import RowGeneration
 from .run import Run
-from .sets import capped_box, kl, support
 
 _PARALLEL_FROM = 10**6  # nonzeros; see docs/results/speed.md
 _POLISH_UP_TO = 32  # states; up to here the last digits cost next to nothing
@@ -100,7 +99,7 @@ class EviBackend:
             run.polish()
         if not strict:
             doubt = reward_doubt(problem.pairs, problem.pairs.reward_high)
-            margin = _rounding(iterate) + 2 * (doubt if isinstance(doubt, float) else doubt.max())
+            margin = iterate.error + 2 * (doubt if isinstance(doubt, float) else doubt.max())
             if iterate.width + 2.01 * margin > width:
                 reason = reason or ROUNDING  # the verifier may yet find that the bounds meet
             elif not formulation.pessimistic:
@@ -132,18 +131,6 @@ class EviBackend:
             reason=answer.reason or (_UNDECIDED if run.request.time_left() else TIME_LIMIT),
             stats=run.stats | {"floor_sweeps": floor.sweeps},
         )
-
-
-def _rounding(iterate: Iterate) -> float:
-    """What covers a sweep's rounding and the verifier's together."""
-    sets, problem = iterate.rows.sets, iterate.problem
-    if sets is None or isinstance(sets, support.Arrays):
-        return 1.99 * iterate.noise
-    if isinstance(sets, kl.Arrays):  # each logarithm in φ is at most 231; see `kl`
-        return 512 * iterate.noise
-    # The capacities of a row of k entries can add up to k, and a cap brings a sum over all states.
-    summed = problem.n_states if isinstance(sets, capped_box.Arrays) else 0
-    return (4 * (problem.pairs.longest_row + 4) + summed / 4) * iterate.noise
 
 
 def _evaluated(run: Run, margin: float) -> Answer:

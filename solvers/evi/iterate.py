@@ -11,7 +11,7 @@ from uccrl_opt._base.arrays import EPSILON, Floats, frozen
 from uccrl_opt._base.kernels import SMALL
 
 from . import sweep as kernels
-from .arrays import LOWER, SPAN_BOUND, STEP_SIZE, TOP, UPPER, Rows, Work
+from .arrays import ERROR, LOOSENESS, LOWER, SPAN_BOUND, STEP_SIZE, TOP, UPPER, Rows, Work
 from .sets import kind_of
 
 _DENSE_FROM = 24  # states; shorter rows gain nothing from vector instructions
@@ -57,12 +57,16 @@ class Iterate:
         robust: bool = False,
     ) -> None:
         pairs, n = problem.pairs, problem.n_states
-        self.problem, self.rows = problem, rows_of(problem, None, mirrored, robust)
+        kind = kind_of(problem)
+        self.problem, self.rows = problem, rows_of(problem, kind, mirrored, robust)
         count, nonzeros = len(pairs.state), len(self.rows.mass)
         # Sums over dense rows are reordered, so no kernel that may run in Python takes that path.
         full = _DENSE_FROM <= n == pairs.longest_row and 4 * nonzeros >= n * n
         dense = self.rows.sets is None and full and nonzeros > SMALL
         self.work = Work.unread(self.rows, problem.span_bound, dense)
+        self._error = kind.error(pairs.longest_row, n) if hasattr(kind, "error") else 1.99
+        self.work.scalars[ERROR] = self._error * self.rows.rounding
+        self.work.scalars[LOOSENESS] = getattr(kind, "LOOSENESS", 0.0)
         self.bias = self.work.bias[:n]
         self.size = nonzeros + count + 8 * n + 200  # the work of one full sweep
         self.sweeps = 0
@@ -87,9 +91,14 @@ class Iterate:
 
     @property
     def noise(self) -> float:
-        """A bound on the rounding error of `lower` and `upper`, here or in the verifier."""
+        """The rounding of one row's sum, which for an L1 ball is that of `lower` and `upper`."""
         rows = self.rows
         return rows.rounding * (rows.largest_best + 2 * self.work.scalars.item(TOP))
+
+    @property
+    def error(self) -> float:
+        """What covers the rounding of `lower` and `upper`, and the verifier's, for any set."""
+        return self._error * self.noise
 
     def damp(self) -> None:
         """Average from now on, which periodic chains need and fast-mixing ones do not."""

@@ -21,8 +21,11 @@ from uccrl_opt.model.sets.base import for_entries
 from .arrays import (
     CAP,
     DRIFT,
+    ERROR,
     LEAN,
+    LOOSENESS,
     LOWER,
+    SLACK,
     SPAN_BOUND,
     STEP_SIZE,
     TOP,
@@ -82,7 +85,7 @@ def _look_ahead(rows: Rows, work: Work, state: Any) -> None:
 def sweep(rows: Rows, work: Work, begin: int, end: int) -> None:
     """Fill in the residual and the greedy pair of these states. Ranges can run side by side."""
     top, drift = work.scalars[TOP], work.scalars[DRIFT]
-    margin = rows.rounding * (rows.largest_best + 2 * top + abs(drift))
+    margin = work.scalars[ERROR] * (rows.largest_best + 2 * top + abs(drift))
     far = len(work.bias) > _CACHED and _COMPILED
     for state in range(np.uint32(begin), np.uint32(end)):
         if far and state + 4 < end:
@@ -174,7 +177,8 @@ def measure(work: Work) -> None:
     upper, bound = -np.inf, scalars[SPAN_BOUND]
     for state in range(len(residual)):
         upper = max(upper, min(residual[state], bound - bias[state] + least))
-    scalars[LOWER], scalars[UPPER], scalars[CAP] = lower, upper, lowest
+    slack = scalars[SLACK]
+    scalars[LOWER], scalars[UPPER], scalars[CAP] = lower - slack, upper + slack, lowest
 
 
 @_compiled
@@ -190,7 +194,7 @@ def move(rows: Rows, work: Work, target: Floats) -> None:
         rise, top = max(rise, value - bias[state]), max(top, value)
         bias[state] = value
     scalars[DRIFT] += rise + 4 * EPSILON * (abs(scalars[DRIFT]) + abs(rise))
-    scalars[TOP] = top
+    scalars[TOP], scalars[SLACK] = top, 0.0
     show(rows, work, top)
 
 
@@ -221,6 +225,7 @@ def advance(rows: Rows, work: Work) -> None:
         change = min(residual[state], bound - bias[state] + least) - gain
         residual[state] = bias[state] + step_size * change
     move(rows, work, residual)
+    scalars[SLACK] = scalars[LOOSENESS] * (scalars[UPPER] - scalars[LOWER])
 
 
 @_compiled

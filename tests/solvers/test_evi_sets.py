@@ -10,7 +10,7 @@ from uccrl_opt.generators.families import garnet
 from uccrl_opt.generators.plausible import with_sets
 from uccrl_opt.model.sets import SET_NAMES
 from uccrl_opt.verifier.floats import FloatArithmetic
-from uccrl_solvers.evi.backend import _rounding
+from uccrl_solvers.evi.arrays import SLACK
 from uccrl_solvers.evi.iterate import Iterate
 
 
@@ -80,4 +80,29 @@ def test_a_sweep_that_is_a_certificate_leaves_room_for_the_verifier(name):
             found = FloatArithmetic(problem).optimistic(iterate.bias.copy())
             for end in (found.low, found.high):
                 missed = np.abs(np.maximum.reduceat(end, first) - iterate.work.residual).max()
-                assert missed <= _rounding(iterate) / 2, seed
+                assert missed <= iterate.error / 2, seed
+
+
+def test_a_kl_ball_over_values_that_differ_by_next_to_nothing_keeps_its_reward():
+    rows = [[[1, 0, 0], [0.5, 0.5, 0]], [[0, 1, 0]] * 2, [[0, 0, 1]] * 2]
+    problem = uo.PlanningProblem(rows, [[0, 0.5], [1, 1], [1, 1]])
+    problem = problem.replace(transition_set="kl", transition_radius=0.01, support="nominal")
+    assert Iterate(problem, np.array([0, 1e-310, 1]), 1).work.residual[0] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("robust", [False, True])
+def test_a_loose_sweep_over_kl_balls_still_brackets_what_the_verifier_finds(robust):
+    loosest = 0.0
+    for seed in range(12):
+        problem = extreme("kl", seed)
+        iterate, arithmetic = Iterate(problem, None, 1, robust=robust), FloatArithmetic(problem)
+        side = arithmetic.pessimistic if robust else arithmetic.optimistic
+        for _ in range(4):
+            iterate.advance(1, 0.0)
+            found = np.maximum.reduceat(side(iterate.bias.copy()).middle, problem.pairs.first[:-1])
+            missed = np.abs(found - iterate.work.residual).max()
+            assert missed <= iterate.work.scalars[SLACK] + iterate.error / 2, seed
+            assert iterate.lower - iterate.error <= found.min(), seed
+            assert iterate.upper + iterate.error >= found.max(), seed
+            loosest = max(loosest, missed)
+    assert loosest > 1e-6

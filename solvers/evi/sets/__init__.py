@@ -5,7 +5,11 @@
   largest entry is `top`, or a bound on that which is at most `to_beat`;
 - `row(rows, work, pair, summit, columns, mass, used)`: writes out the maximiser that `best` last
   found, from the place `used` on, and returns the next free place;
-- optionally `prepare(rows, work, top)`, for when v has moved.
+- optionally `prepare(rows, work, top)`, for when v has moved;
+- optionally `error(longest_row, states)`: how many times `Iterate.noise` covers the rounding of
+  `best` and of the verifier together, if twice does not;
+- optionally `LOOSENESS`: the share of the bracket that becomes the next sweep's *slack*, by which
+  `best` may be too high.
 
 Kernels call the functions of these names below, and numba puts in those for the type of `sets`.
 """

@@ -28,6 +28,11 @@ def arrays(box: Box) -> tuple[Floats, Floats, Arrays]:
     return capacities, spare, Arrays(box.low, box.movable)
 
 
+def error(longest_row: int, states: int) -> float:
+    """The capacities of a row of k entries can add up to k."""
+    return 4.0 * (longest_row + 4)
+
+
 def best(rows: Rows, work: Work, pair: Any, own: float, top: float, to_beat: float) -> float:
     seen, spare, checked = work.seen, rows.movable[pair], False
     if top == seen[-1]:

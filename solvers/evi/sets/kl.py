@@ -5,13 +5,9 @@ state lies above it. Relative to that successor, max_p p·v is the least value o
 
     f(x) = x − e^(−c)·Π_j (x + a_j)^p_j
 
-which is convex. Each pair keeps its x between sweeps. A stale one still gives an upper bound, and
-one that is nearly right gives the minimum by Taylor's formula, with no second logarithm.
-
-A sweep may serve as a certificate, so the error matters. It is measured in units of the largest
-a_j or x₀. Rounding moves φ(x) = c + log(1 − f′(x)) by some δ, a few k·ε·L for a row of k entries,
-where L = Σ p_j·log(1 + a_j/x). The x that is found is then the best for a radius within δ of c,
-which costs about δ·(x + 1). Now x·L ≤ 1 and L ≤ 231. Taylor's formula adds less than 3e-15.
+which is convex. Each pair keeps its x between sweeps. Any x gives an upper bound, and the search
+ends once that is proved to be within the sweep's slack of the least. "The last sweep" in
+docs/theory/certificates.md has the argument, which every `return` below must fit.
 """
 
 import math
@@ -23,10 +19,10 @@ from uccrl_opt._base.arrays import Floats
 from uccrl_opt._base.kernels import kernel
 from uccrl_opt.model.sets import KLBall
 
-from ..arrays import LEAN, Indices, Rows, Work
+from ..arrays import LEAN, SLACK, Indices, Rows, Work
 
 _NEAREST, _FURTHEST = 1e-100, 1e17  # x, in units of the row's spread
-_SETTLED = 1e-5  # a relative step in x whose cube is lost in rounding
+LOOSENESS = 1e-3
 
 
 class Arrays(NamedTuple):
@@ -36,6 +32,10 @@ class Arrays(NamedTuple):
 
 def arrays(ball: KLBall) -> tuple[Floats, Floats, Arrays]:
     return ball.listed.data, ball.radius, Arrays(np.zeros(len(ball.radius)), bool(ball.support))
+
+
+def error(longest_row: int, states: int) -> float:
+    return 1024.0
 
 
 def best(rows: Rows, work: Work, pair: Any, own: float, top: float, to_beat: float) -> float:
@@ -48,6 +48,9 @@ def best(rows: Rows, work: Work, pair: Any, own: float, top: float, to_beat: flo
     base = reward + (peak - own)
     if spread == 0.0:
         return float(base - (summit - peak) * math.expm1(-radius))
+    pinsker = reward + mean + math.sqrt(radius / 2) * (summit - peak + spread)
+    if pinsker <= to_beat:
+        return float(pinsker)
     unit = max(spread, summit - peak)
     least = max((summit - peak) / unit, _NEAREST)
     return float(
@@ -101,12 +104,14 @@ def _minimum(
     """Of f, in units of `unit`. Here f′ = 1 − e^(φ − c), and 1/√φ is nearly linear in x."""
     radius, x = rows.movable[pair], rows.sets.offsets[pair]
     x, low, high = min(max(x or 0.2 / math.sqrt(radius), least), _FURTHEST), 0.0, _FURTHEST
+    allowed = work.scalars[SLACK] / unit + 1e-15
     for count in range(100):
         logs, kept, lost, kept_squares, lost_squares = 0.0, 0.0, 0.0, 0.0, 0.0
-        inverse = 1 / x / unit
+        inverse = 1 / x  # not of x·unit, which could overflow
         for entry in range(rows.starts[pair], rows.starts[pair + np.uint32(1)]):
             mass = rows.mass[entry]
-            ratio = max(peak - work.seen[rows.successors[entry]], 0.0) * inverse * (mass > 0)
+            depth = (peak - work.seen[rows.successors[entry]]) * (mass > 0) / unit
+            ratio = depth * inverse
             rounded = 1 + ratio
             weight = 1 / rounded
             # log1p(ratio), by the faster log and a correction for the rounding of its argument.
@@ -125,9 +130,11 @@ def _minimum(
         miss = divergence - radius
         if miss <= 0 and x <= least + 1e-17:
             return value
-        if abs(miss) <= _SETTLED * slope and x * (1 + miss / slope) >= least:
+        doubt = 2 * rows.rounding * logs  # in the miss, and in the slope
+        far, steep = abs(miss) + doubt, slope - doubt
+        if 10 * far < steep and 1.5 * x * far * far <= allowed * steep:
             rows.sets.offsets[pair] = x * (1 + miss / slope)
-            return float(value - x * miss * miss / (2 * slope))
+            return value
         if abs(miss) <= 2e-16 * logs:
             return value
         low, high = (x, high) if miss > 0 else (low, x)
