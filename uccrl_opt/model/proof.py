@@ -5,13 +5,13 @@ docs/reference/stored-files.md has the format.
 
 import math
 import struct
-import zlib
 from collections.abc import Sequence
 from enum import IntEnum
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+from isal import isal_zlib  # the same streams as zlib's, several times as fast
 
 from .._base.arrays import Ints
 from .._base.errors import InputError, TooLargeError
@@ -19,7 +19,8 @@ from .exact import as_text, from_text
 
 VERSION = 3
 HEADER = struct.Struct("<qqd")  # the version, the exponent and the origin
-MAX_BYTES = 2**27  # packed or unpacked
+MAX_BYTES = 2**29  # packed or unpacked
+GRID_BITS = 60  # the search counts its largest bound as about 2^60
 SLOPE_BITS = 52  # slopes are multiples of 2^-52
 MAX_CAPPED_WORK = 10**8  # pairs × states², where an unseen cap makes every state a successor
 LAST_SUM = -1  # the number of the constraint that the latest sum derived
@@ -53,22 +54,23 @@ class Content(NamedTuple):
 
 def pack(content: Content) -> bytes:
     """Always in the newest version."""
-    words = np.append(len(content.words), np.asarray(content.words, np.int64)).astype("<i8")
+    words = np.ascontiguousarray(content.words, "<i8")
+    head = HEADER.pack(VERSION, content.exponent, content.origin) + len(words).to_bytes(8, "little")
     lists = content.upper_witness, content.floor_witness, *content.exact_sums
     text = "\n".join(" ".join(as_text(Fraction(word)) for word in words) for words in lists)
-    data = HEADER.pack(VERSION, content.exponent, content.origin) + words.tobytes() + text.encode()
-    require_size(len(data))
-    return zlib.compress(data, 1)
+    require_size(len(head) + words.nbytes + len(text))
+    stream = isal_zlib.compressobj(1)
+    return b"".join([*map(stream.compress, (head, words.data, text.encode())), stream.flush()])
 
 
 def unpack(proof: bytes) -> Content:
     if not isinstance(proof, bytes):
         raise InputError(f"a proof is bytes, not {type(proof).__name__}")
     require_size(len(proof))
-    stream = zlib.decompressobj()
+    stream = isal_zlib.decompressobj()
     try:
         data = stream.decompress(proof, MAX_BYTES + 1)
-    except zlib.error as error:
+    except isal_zlib.error as error:
         raise InputError(f"the proof is damaged: {error}") from None
     require_size(len(data))
     if not stream.eof or stream.unused_data or len(data) < HEADER.size:

@@ -134,7 +134,7 @@ class Polytope:
     ) -> Number:
         """For any t, the mass `budget` earns budget·t + Σ share(j)·(y(j) − t).
 
-        Each share lies between the least that `_entries` gives and the capacity, so one of those
+        Each share lies between the least that `entries` gives and the capacity, so one of those
         two bounds its term. With t = y(pivot), the total is convex in t, and for a given t it is a
         sum of convex terms in one variable each. So it is enough to try the ends of each range.
         """
@@ -145,7 +145,7 @@ class Polytope:
             first = last = min((-depth[j] for j in self.successors), default=0)
             orders = ()
         rate, at_first, at_last = self.budget * one, 0, 0
-        for j, fixed, least, most in self._entries:
+        for j, fixed, least, most in self.entries:
             slope = (fixed + self.moved if j == place else fixed) * one
             slope -= slopes.get(j, 0) * self.total
             if j == pivot:
@@ -163,7 +163,7 @@ class Polytope:
         return max(at_first + rate * first, at_last + rate * last)
 
     @cached_property
-    def _entries(self) -> list[tuple[int, int, int, int]]:
+    def entries(self) -> list[tuple[int, int, int, int]]:
         """Each successor with its fixed mass, and its least and largest share of `budget`.
 
         The least is what the others have no capacity for.
@@ -577,7 +577,7 @@ def _index(words: Iterator[Number], count: int, least: int = 0) -> int:
 # Part 4. A whole claim, and the script.
 
 
-def check_upper_bound(problem: Problem, claim: Any) -> None:
+def check_upper_bound(problem: Problem, claim: Any, check: Any = Proof.check) -> None:
     """No solution has a gain above `upper_bound`. If that is None, there is no solution at all."""
     robust = claim.formulation == "robust"
     high = witness_bound(problem, robust, claim.upper_witness, claim.trap or ())
@@ -591,7 +591,7 @@ def check_upper_bound(problem: Problem, claim: Any) -> None:
     if claim.upper_bound is None:
         failure = "T⁻v − v > upper bound fails for the floor witness"
     require(claim.proof is not None, f"{failure}, and there is no proof")
-    Proof(problem, claim.proof, low, high, claim.upper_bound).check()
+    check(Proof(problem, claim.proof, low, high, claim.upper_bound))
 
 
 def statement(claim: Any) -> str:

@@ -295,7 +295,9 @@ def _upper_doubt(arithmetic: Arithmetic, plan: Plan) -> Doubt | None:
     problem, infeasible = arithmetic.problem, plan.status == Status.INFEASIBLE
     if plan.basis == "proof":
         bound = -math.inf if infeasible else plan.upper_bound
-        fault = proof_fault(problem, plan.proof, bound, plan.upper_witness, plan.floor_witness)
+        witnesses = plan.upper_witness, plan.floor_witness
+        exact = isinstance(arithmetic, RationalArithmetic)
+        fault = proof_fault(problem, plan.proof, bound, *witnesses, exact=exact)
         return Doubt(fault) if fault else None
     if plan.basis != "certificate":
         claim = "infeasibility" if infeasible else "the upper bound"

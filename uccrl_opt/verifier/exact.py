@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base import compiling
 from .._base.arrays import Bools, Floats
 from .._base.errors import InputError, TooLargeError
 from ..model.exact import Exact, exact_problem, stored_numbers
@@ -26,6 +27,7 @@ from .sets.kl import KLMaxima
 MAX_NONZEROS = 2_000_000
 MAX_CAPPED_ENTRIES = 10**8  # pairs × states, where an unseen cap makes every state a successor
 _PIECE = 20_000  # words of a proof between two looks at the clock
+_LONG = 500_000  # words, which take the checker about half a second
 
 Vector = Numbers | Sequence[Fraction]
 
@@ -95,16 +97,19 @@ def proof_fault(
     upper_witness: Floats,
     floor_witness: Floats | None,
     seconds: float = math.inf,
+    exact: bool = False,
 ) -> str:
-    """Why `proof` was not found, within `seconds`, to rule out gains above `bound`; else ""."""
-    deadline = time.monotonic() + seconds
+    """Why `proof` was not found, within `seconds`, to rule out gains above `bound`; else "".
+
+    Unless the check is to be `exact`, a long proof is first tried in floats.
+    """
     if proof is None:
         return "the basis is a proof, but there is none"
     try:
         claim = bound_claim("strict", bound, upper_witness, floor_witness, proof)
         if claim.proof is not None and claim.proof.version == 1:
             problem = _in_binary(problem)
-        _check_upper_bound(problem, exact_model(problem), claim, deadline)
+        _check_upper_bound(problem, exact_model(problem), claim, seconds, exact)
     except (Unproved, InputError) as error:
         return str(error)
     return ""
@@ -160,20 +165,36 @@ def _in_binary(problem: PlanningProblem) -> PlanningProblem:
 
 
 def _check_upper_bound(
-    problem: PlanningProblem, model: checker.Problem, claim: Claim, deadline: float = math.inf
+    problem: PlanningProblem,
+    model: checker.Problem,
+    claim: Claim,
+    seconds: float = math.inf,
+    exact: bool = True,
 ) -> None:
-    if claim.proof and len(claim.proof.words):
-        if problem.sets.caps.any():
-            require_short_rows(len(problem.sets.caps), problem.n_states)
-        words: Any = chain.from_iterable(_in_pieces(claim.proof.words, deadline))
-        claim = replace(claim, proof=claim.proof._replace(words=words))
-    checker.check_upper_bound(model, claim)
+    deadline = time.monotonic() - compiling.seconds + seconds
+
+    def late() -> bool:
+        return time.monotonic() - compiling.seconds > deadline
+
+    def check(proof: checker.Proof) -> None:
+        words = proof.proof.words
+        if len(words) >= _LONG and problem.sets.polytope and not exact:
+            from .float_proofs import passes
+
+            if passes(proof, np.asarray(words), late):
+                return
+        proof.proof = proof.proof._replace(words=chain.from_iterable(_in_pieces(words, late)))
+        proof.check()
+
+    if claim.proof and len(claim.proof.words) and problem.sets.caps.any():
+        require_short_rows(len(problem.sets.caps), problem.n_states)
+    checker.check_upper_bound(model, claim, check)
 
 
-def _in_pieces(words: Any, deadline: float) -> Iterator[Any]:
+def _in_pieces(words: Any, late: Callable[[], bool]) -> Iterator[Any]:
     """The checker knows no clock, so it is stopped from the side of its input."""
     for begin in range(0, len(words), _PIECE):
-        if begin and time.monotonic() > deadline:
+        if begin and late():
             raise InputError("the time ran out while it was being checked")
         yield words[begin : begin + _PIECE]
 
