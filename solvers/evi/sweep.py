@@ -86,6 +86,7 @@ def sweep(rows: Rows, work: Work, begin: int, end: int) -> None:
     """Fill in the residual and the greedy pair of these states. Ranges can run side by side."""
     top, drift = work.scalars[TOP], work.scalars[DRIFT]
     margin = work.scalars[ERROR] * (rows.largest_best + 2 * top + abs(drift))
+    margin += work.scalars[SLACK] * (rows.sign < 0)  # a worst row's value errs downwards
     far = len(work.bias) > _CACHED and _COMPILED
     for state in range(np.uint32(begin), np.uint32(end)):
         if far and state + 4 < end:

@@ -106,3 +106,18 @@ def test_a_loose_sweep_over_kl_balls_still_brackets_what_the_verifier_finds(robu
             assert iterate.upper + iterate.error >= found.max(), seed
             loosest = max(loosest, missed)
     assert loosest > 1e-6
+
+
+def test_a_robust_pair_is_not_skipped_for_the_slack_of_an_earlier_sweep():
+    def loose_sweeps(problem):
+        iterate = Iterate(problem, None, 1, robust=True)
+        iterate.advance(2, 0.0)
+        return iterate, FloatArithmetic(problem).pessimistic(iterate.bias.copy()).middle
+
+    problem = garnet(6, 2, 4, seed=115).replace(transition_set="kl", transition_radius=0.05)
+    values = loose_sweeps(problem)[1].reshape(6, 2)
+    behind = values.max(axis=1, keepdims=True) - values
+    nearly = 1e-7 * np.random.RandomState(115).rand(6, 2)
+    iterate, values = loose_sweeps(problem.replace(rewards=problem.rewards + behind - nearly))
+    iterate.jump(iterate.bias.copy())
+    assert iterate.work.residual == pytest.approx(values.reshape(6, 2).max(axis=1), abs=1e-12)
