@@ -64,9 +64,9 @@ class Iterate:
         full = _DENSE_FROM <= n == pairs.longest_row and 4 * nonzeros >= n * n
         dense = self.rows.sets is None and full and nonzeros > SMALL
         self.work = Work.unread(self.rows, problem.span_bound, dense)
-        self._error = kind.error(pairs.longest_row, n) if hasattr(kind, "error") else 1.99
+        self._error = kind.error(pairs.longest_row, n) if "error" in vars(kind) else 1.99
         self.work.scalars[ERROR] = self._error * self.rows.rounding
-        self.work.scalars[LOOSENESS] = getattr(kind, "LOOSENESS", 0.0)
+        self.work.scalars[LOOSENESS] = vars(kind).get("LOOSENESS", 0.0)
         self.bias = self.work.bias[:n]
         self.size = nonzeros + count + 8 * n + 200  # the work of one full sweep
         self.sweeps = 0

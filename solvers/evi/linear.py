@@ -49,6 +49,7 @@ class LinearSolver:
         if self._price <= (_FEW if kept else _MANY) * self._step_cost:
             self._prepare(ordering or self._dissect())
         elif not kept:
+            self._inverse = None
             self._prepare(None)
 
     def solve(
@@ -69,12 +70,12 @@ class LinearSolver:
         return self._times
 
     def _dissect(self) -> Ordering:
+        self._inverse = None  # it is about to be replaced, and its memory is needed
         ordering = nested_dissection(self._system)
         self._price = ordering.operations / 4 + 10 * ordering.entries + 60 * len(ordering.states)
         return ordering
 
     def _prepare(self, ordering: Ordering | None) -> None:
-        self._inverse = None  # before new factors take their memory
         if ordering and math.isfinite(ordering.operations):
             self._inverse = Factors(self._system, ordering, self._tick)
             self._counts["factorisations"] += 1

@@ -153,13 +153,13 @@ def _into_buckets(sets: Arrays, seen: Floats, top: float) -> None:
     counts, per_unit = sets.rank[: n + 1], (n - 1) / (top - seen[-1] + 1e-290)
     counts[:] = 0
     for state in range(n):
-        counts[int((top - seen[state]) * per_unit) + 1] += 1
+        counts[np.uint32((top - seen[state]) * per_unit) + np.uint32(1)] += 1
     for bucket in range(1, n):
         counts[bucket] += counts[bucket - 1]
     for state in range(n):
-        bucket = int((top - seen[state]) * per_unit)
-        sets.ranked[counts[bucket]], sets.values[counts[bucket]] = state, seen[state]
-        counts[bucket] += 1
+        own = np.uint32((top - seen[state]) * per_unit)
+        sets.ranked[counts[own]], sets.values[counts[own]] = state, seen[state]
+        counts[own] += 1
 
 
 @kernel(**LEAN)

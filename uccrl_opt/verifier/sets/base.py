@@ -9,7 +9,7 @@ from scipy import sparse
 from ..._base.arrays import Bools, Floats, Ints
 from ..bounds import Residuals
 
-_BLOCK_ENTRIES = 2**18
+_BLOCK_ENTRIES = 2**15
 
 
 class Maxima(Protocol):
