@@ -22,7 +22,8 @@ from .elimination import Factors, Ordering, nested_dissection
 _MOST_STEPS = 1000
 _RESTART = 16
 _FEW, _MANY = 12, 100  # the steps that kept factors, and sweeps, may be expected to take
-_WEAK = 1e-3  # a smaller probability does not hold a block together
+_WEAK = 0.03  # a smaller share of its row's likeliest move does not hold a block together
+_STUCK = 1e-3  # a state that is left less often is not only passed through
 
 
 class LinearSolver:
@@ -149,14 +150,15 @@ class _Sweeps:
         source = np.repeat(np.arange(n, dtype=np.int32), np.diff(system.starts))
         target = system.columns[:size].view(np.int32)
         mass = system.mass[:size] * (system.ends > system.starts[:-1])[source]
-        leaving = np.bincount(source, mass, n)
-        strong = mass > _WEAK * leaving[source]
+        leaving, likeliest = np.bincount(source, mass, n), np.zeros(n)
+        np.maximum.at(likeliest, source, mass)
+        strong = mass > _WEAK * likeliest[source]
         block = strong_components(n, source[strong], target[strong])[1]
         # SciPy numbers a block after those that it leads to, so a chain without cycles is solved.
         self._system, self._order = system, order[block[order].argsort(kind="stable")]
         self.entries, self._coarse = 3 * size, None
         # If a block for each state that is only passed through costs too much, they share one.
-        passed = (np.bincount(block)[block] == 1) & (leaving + system.leak > _WEAK)
+        passed = (np.bincount(block)[block] == 1) & (leaving + system.leak > _STUCK)
         shared = np.unique(np.where(passed, -1, block), return_inverse=True)[1]
         for self._block in block, shared:
             out = np.flatnonzero(self._block[source] != self._block[target])

@@ -36,7 +36,7 @@ from .sets import capped_box
 _HASTY, _PATIENT = 3, 50  # steps without progress, before the iteration gives up
 _MOST_STEPS = 300  # of one loop; rounding can keep it from ending
 _DISCOUNT = 1e-13
-_DECAY = 1.4  # of the damping in one step; any faster, and loops are left over one by one
+_DECAY = 1.25  # of the damping in one step; any faster, and loops are left over one by one
 
 
 class PolicyIteration:
@@ -118,7 +118,7 @@ class PolicyIteration:
         self.bias[:] = self._anchor[:] = start
         self._ceiling, self._gain = start.min() + self.bound, gain
         least, error, idle, settled = math.inf, math.inf, 0, False
-        doubt = self._iterate.width * _DECAY  # about the gain
+        doubt = _DECAY * (max(self._iterate.upper, gain) - min(self._iterate.lower, gain))
         for _ in range(_MOST_STEPS):
             # The new anchor takes away a pull that has stood in for a part of the gain.
             self._gain += damped * self._discount * (self.bias - self._anchor).mean()
@@ -135,7 +135,8 @@ class PolicyIteration:
             # Damped, a loop that earns the doubt more or less than the gain moves by half of H.
             doubt = min(doubt / _DECAY, error)
             self._discount = max(2 * doubt / self.bound if damped else 0.0, self._least_discount)
-            was_settled, settled = settled, self._improve(min(max(idle - 8 * damped, 1), 10))
+            effort = min(max(idle - 8 * damped, 1), 10)
+            was_settled, settled = settled, self._improve(effort, rising=damped)
             if was_settled and settled and error > last / 100:  # only the discount holds it up
                 doubt /= 100
                 self._lower_least_discount(stuck=error > 0.9 * last)
@@ -143,7 +144,7 @@ class PolicyIteration:
                 self._anchor[:] = self.bias
             # A rough solve is enough, unless a loop has sunk so far that it would be garbage.
             rough = min(1e-2, 100 * self._iterate.problem.reward_scale / error)
-            for _ in self._answers(min(rough, 1e-7) if settled else rough, 10 * doubt):
+            for _ in self._answers(min(rough, 1e-7) if settled else rough, 3 * doubt):
                 if not damped and np.ptp(self.bias) > 30 * self.bound:
                     return
 
@@ -178,8 +179,7 @@ class PolicyIteration:
             self._evaluate(ahead, min(share, 1e-4) / overshoot, peaks)
             yield
             ahead, room = refreshed(), self._ceiling - self.bias
-            # A state that is too high loses that once, and a wrong choice in every step.
-            lost = -(np.minimum(ahead, room / 10) + self._rounding).min()
+            lost = -(np.minimum(ahead, room) + self._rounding).min()
             if lost <= max(allowed, self._aim) and not self._must_stop():
                 return
             before, over = over, -room.min()
@@ -191,8 +191,12 @@ class PolicyIteration:
                 ahead = refreshed()
         raise Stopped
 
-    def _improve(self, effort: int) -> bool:
-        """Sweep while the actions change, for a time in step with a solve's; whether none did."""
+    def _improve(self, effort: int, rising: bool) -> bool:
+        """Sweep while the actions change, for a time in step with a solve's; whether none did.
+
+        Where values fall, a state would turn to a neighbour that has yet to follow it down, and so
+        close a poor loop that drags the gain with it. `rising` sweeps leave all falls to the solve.
+        """
         if self._rows.minimise:
             return bool((self._evaluated == self._work.greedy).all())
         top = int(self.bias.argmax())
@@ -202,14 +206,15 @@ class PolicyIteration:
         np.minimum(self.bias, self._ceiling, out=self.bias)
         self._work.greedy[:] = self._evaluated
         count = int(effort * self._solver.cost / self._iterate.size / 3) + 1
-        most, quiet = self._relax(order, choose=True), 0
+        most, quiet = self._relax(order, True, rising), 0
         for _ in range(count):
             if most <= self._aim or quiet == 2:
                 break
-            for choose in (False, False, True):  # those that keep their actions cost far less
-                won = self._relax(order, choose)
+            for _ in range(0 if rising else 2):  # those that keep their actions cost far less
+                self._relax(order, False, rising)
+            won = self._relax(order, True, rising)
             if effort > 1:  # the news may have to travel the other way
-                won += self._relax(order[::-1].copy(), choose=True)
+                won += self._relax(order[::-1].copy(), True, rising)
             most = max(most, won)
             quiet = quiet + 1 if won <= max(most * 1e-8**effort, self._aim) else 0
         self._greedy()
@@ -303,14 +308,12 @@ class PolicyIteration:
         kernels.linearise(self._rows, self._work, self._chain)
         return self._ahead()
 
-    def _relax(self, order: Indices, choose: bool) -> float:
+    def _relax(self, order: Indices, choose: bool, rising: bool) -> float:
         self._show()
         self._counts["sweeps"] += 1
         gains = self._gain + self._margin - self._discount * self._anchor
-        won, moved = kernels.relax(
-            self._rows, self._work, order, self._stays, gains, self._discount, self._ceiling, choose
-        )
-        return won if choose else moved
+        equation = self._stays, gains, self._discount, self._ceiling
+        return kernels.relax(self._rows, self._work, order, *equation, choose, rising)[0]
 
     def _ahead(self) -> Floats:
         wanted = self._gain + self._margin + self._discount * (self.bias - self._anchor)

@@ -125,11 +125,12 @@ def relax(
     discount: float,
     ceiling: float,
     choose: bool,
+    rising: bool,
 ) -> tuple[float, float]:
     """A Gauss-Seidel sweep of h ← min(U h − gains − discount·h, ceiling), after `show`.
 
-    A pair is played for the steps that it `stays` in its state. Returns what the new choices won,
-    if it may `choose` actions, and the largest change of h.
+    A pair is played for the steps that it `stays` in its state. No value falls in a `rising` sweep.
+    Returns what the new choices won, if it may `choose` actions, and the largest change of h.
     """
     bias, top, won, moved = work.bias, work.scalars[TOP], 0.0, 0.0
     for state in order:
@@ -141,7 +142,7 @@ def relax(
                 value = _value(rows, work, pair, own, top, gain + most / stays[pair])
                 if (value - gain) * stays[pair] > most:
                     most, work.greedy[state] = (value - gain) * stays[pair], pair
-        bias[state] = value = min(own + most, ceiling)
+        bias[state] = value = min(own + (max(most, 0.0) if rising else most), ceiling)
         won += ceiling - value if own >= ceiling else most - kept
         top, bias[-1], moved = max(top, value), min(bias[-1], value), max(moved, abs(value - own))
         if rows.sign < 0:

@@ -115,7 +115,7 @@ def _settle(
         most = min(max(_MOST_SWEEPS, _CHEAP // entries), CHUNK // entries + 1)
         for _ in range(1 if alone else most):
             spent, before = spent + entries, moved
-            moved = relax(rows, work, order[begin:end], stays, gains, 0.0, ceiling, True)[1]
+            moved = relax(rows, work, order[begin:end], stays, gains, 0.0, ceiling, True, False)[1]
             # A gain that is off by a little moves a class for ever.
             if moved <= goal or 0.9999 * before < moved < 1000 * goal:
                 break

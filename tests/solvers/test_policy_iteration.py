@@ -107,6 +107,14 @@ def test_many_rewarding_spots_under_a_binding_bound(family, size, share):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("slip", "seed"), [(0.05, 24), (0.2, 11)])
+def test_poor_loops_are_not_given_up_one_by_one(slip, seed):
+    free = certified(problem := tree(10_000, slip, seed))
+    plan = certified(problem.replace(span_bound=0.55 * np.ptp(free.bias)))
+    assert plan.stats["newton_steps"] < 60
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("formulation", ["relaxed", "robust"])
 def test_the_rows_of_capped_boxes_do_not_fill_the_factors(formulation):
     rows = (nominal := tree(1500)).transitions
@@ -121,9 +129,10 @@ def test_the_rows_of_capped_boxes_do_not_fill_the_factors(formulation):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("share", [0.55, 0.75, 0.85])
-def test_stops_inside_a_block_do_not_make_it_need_factors(share):
-    free = uo.solve(problem := blocks(3000, 1e-6, seed=4), tolerance=1e-6)
+@pytest.mark.parametrize("share", [0.15, 0.55, 0.75, 0.85])
+@pytest.mark.parametrize(("leak", "seed"), [(1e-6, 4), (1e-3, 11)])
+def test_stops_inside_a_block_do_not_make_it_need_factors(leak, seed, share):
+    free = uo.solve(problem := blocks(3000, leak, seed), tolerance=1e-6)
     plan = uo.solve(problem.replace(span_bound=share * np.ptp(free.bias)), tolerance=1e-6)
     assert plan.status == "optimal"
     assert plan.stats["factorisations"] == 0
