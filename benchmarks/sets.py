@@ -106,6 +106,7 @@ def large():
 
 def slow():
     models = {"room 100²": structured.room(100), "admission 5,000": structured.admission(5000)}
+    models["tree 1,500, H = 5.4"] = structured.tree(1500).replace(span_bound=5.4)
     kinds = [(name, each) for name in models for each in ("relaxed", "robust")]
     table("Slow mixing, in CPU seconds", "set", *map(", ".join, kinds))
     for name, make in SETS.items():

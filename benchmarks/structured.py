@@ -215,31 +215,32 @@ def stopping():
 
 
 def spans():
-    """H from 0.05 to 0.95 of the free span, on two members of each family."""
+    """H from 0.05 to 0.95 of the free span, on three members of each family."""
     families = {
-        "walk 5,000": lambda k: structured.walk(5000, (0.01, 0.1)[k], seed=k + 1),
-        "tree 10,000": lambda k: structured.tree(10_000, (0.2, 0.4)[k], seed=k + 1),
-        "field 50 × 50": lambda k: structured.field(50, (0.1, 0.4)[k], seed=k + 1),
-        "blocks 3,000": lambda k: structured.blocks(3000, (1e-3, 1e-6)[k], seed=k + 1),
-        "room 50 × 50": lambda k: room(50, (0.1, 0.5)[k], toll=0.01 * k),
-        "two queues, 50 × 50": lambda k: queues(50, arrival=(0.2, 0.29)[k]),
-        "admission": lambda k: admission((2000, 10_000)[k]),
-        "stock": lambda k: stock((500, 2000)[k]),
+        "walk 5,000": lambda k: structured.walk(5000, (0.01, 0.1, 0.2)[k], seed=k + 1),
+        "tree 10,000": lambda k: structured.tree(10_000, (0.2, 0.4, 0.05)[k], seed=k + 1),
+        "field 50 × 50": lambda k: structured.field(50, (0.1, 0.4, 0.05)[k], seed=k + 1),
+        "blocks 3,000": lambda k: structured.blocks(3000, (1e-3, 1e-6, 1e-2)[k], seed=k + 1),
+        "room 50 × 50": lambda k: room(50, (0.1, 0.5, 0.3)[k], toll=0.01 * k),
+        "two queues, 50 × 50": lambda k: queues(50, arrival=(0.2, 0.29, 0.25)[k]),
+        "admission": lambda k: admission((2000, 10_000, 5000)[k]),
+        "stock": lambda k: stock((500, 2000, 1000)[k]),
         "ring 10,000": lambda k: ring(10_000, seed=k + 1),
     }
-    header = "family", "slowest, s", "most solves", "worst ratio to no H", "at the share"
+    header = "family", "slowest, s", "most solves", "median ratio to no H", "worst", "at the share"
     table("Span bounds from 0.05 to 0.95 of the free span, at tolerance 1e-6", *header)
     warm_up()
     for name, make in families.items():
         runs = []
-        for problem in make(0), make(1):
+        for problem in map(make, range(3)):
             free, plain = fastest(problem)
             for share in np.arange(0.05, 1, 0.1):
                 bounded = problem.replace(span_bound=share * np.ptp(free.bias))
                 plan, seconds = fastest(bounded, time_limit=30)
                 runs.append((seconds / plain, share, seconds, plan.stats["newton_steps"]))
         (ratio, share, *_), (*_, seconds, solves) = max(runs), np.max(runs, axis=0)
-        row(name, short(seconds), int(solves), f"{ratio:.1f}", f"{share:.2f}")
+        median = np.median(runs, axis=0)[0]
+        row(name, short(seconds), int(solves), f"{median:.1f}", f"{ratio:.1f}", f"{share:.2f}")
 
 
 def _room_run(side):

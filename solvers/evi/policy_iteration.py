@@ -118,7 +118,8 @@ class PolicyIteration:
         self.bias[:] = self._anchor[:] = start
         self._ceiling, self._gain = start.min() + self.bound, gain
         least, error, idle, settled = math.inf, math.inf, 0, False
-        doubt = _DECAY * (max(self._iterate.upper, gain) - min(self._iterate.lower, gain))
+        # About the gain. Too much of it costs a few steps, and too little costs hundreds.
+        doubt = 2.5 * (max(self._iterate.upper, gain) - min(self._iterate.lower, gain))
         for _ in range(_MOST_STEPS):
             # The new anchor takes away a pull that has stood in for a part of the gain.
             self._gain += damped * self._discount * (self.bias - self._anchor).mean()
