@@ -141,18 +141,22 @@ def stubborn_models():
     yield "blocks 10,000, leak 1e-9", weak, "relaxed", stronger
 
 
-def fastest(problem, **options):
-    """A verified plan at tolerance 1e-6, and the least time of three calls, or of a long one."""
-    plan, seconds = solved(problem, tolerance=1e-6, **options)
-    again = partial(uo.solve, problem, tolerance=1e-6, **options)
-    return plan, min([seconds, *(timed(again)[1] for _ in range(2 if seconds < 3 else 0))])
+def beside(problem, twin, formulation="relaxed"):
+    """A verified plan, and the least of three times for it and for its twin, taken in turns."""
+    options = {"tolerance": 1e-6, "time_limit": 30}
+    turns = [
+        (*solved(problem, formulation=formulation, **options), solved(twin, **options)[1])
+        for _ in range(3)
+    ]
+    plans, seconds, plain = zip(*turns, strict=True)
+    return plans[0], min(seconds), min(plain)
 
 
 def stubborn():
     table("Stubborn models, at tolerance 1e-6", "model", "seconds", "solves", "plain twin", "ratio")
     warm_up()
     for name, problem, formulation, twin in stubborn_models():
-        (plan, seconds), plain = fastest(problem, formulation=formulation), fastest(twin)[1]
+        plan, seconds, plain = beside(problem, twin, formulation)
         solves = plan.stats["newton_steps"]
         row(name, short(seconds), solves, short(plain), f"{seconds / plain:.1f}")
 
@@ -233,10 +237,10 @@ def spans():
     for name, make in families.items():
         runs = []
         for problem in map(make, range(3)):
-            free, plain = fastest(problem)
+            free = uo.solve(problem, tolerance=1e-6)
             for share in np.arange(0.05, 1, 0.1):
                 bounded = problem.replace(span_bound=share * np.ptp(free.bias))
-                plan, seconds = fastest(bounded, time_limit=30)
+                plan, seconds, plain = beside(bounded, problem)
                 runs.append((seconds / plain, share, seconds, plan.stats["newton_steps"]))
         (ratio, share, *_), (*_, seconds, solves) = max(runs), np.max(runs, axis=0)
         median = np.median(runs, axis=0)[0]
