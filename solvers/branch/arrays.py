@@ -13,8 +13,6 @@ from scipy import sparse
 
 from uccrl_opt._base.arrays import Bools, Floats, Ints
 
-GRID_BITS = 60  # a proof's bounds are multiples of 2^-60 units
-
 
 class SetRows(NamedTuple):
     """What a kind of set says of each pair."""
@@ -69,6 +67,9 @@ class Relaxation(NamedTuple):
     slope: Floats
     hints: Ints
     height: Floats
+    columns: Floats  # the true inverse is `inverse` − Σ column·rateᵀ, over the pending pivots
+    rates: Floats
+    pending: Ints  # their number
     above: Bools  # whether h(i) ≥ h(j) is known in the node at hand
     objective: Floats
     dual: Floats
@@ -77,6 +78,7 @@ class Relaxation(NamedTuple):
     lack: Floats  # by how much the point misses each constraint
     price: Floats  # the duals of each constraint's cuts, added up
     stake: Floats  # a guess at what each unit of its lack would cost the objective
+    futile: Floats  # a lack at which no new cut of the constraint would help
     by_end: Floats  # scratch, left at zero
     by_entry: Floats
     filled: Floats

@@ -13,15 +13,20 @@ from uccrl_opt.model.proof import Line
 
 from ..common.reasons import TIME_LIMIT, Stopped
 from . import relaxation
-from .arrays import Constraints
+from .arrays import Constraints, Relaxation
 from .propagation import Agenda, propagate
+from .relaxation import Effort
 from .sums import Sums, conclude
 
-# The share of a width that a line must gain. A cut is only as tight as the bounds that forward
-# sweeps give, and those are cheap to check.
-_FORWARD, _BACKWARD = 0.001, 0.12
+# The shares of a width that a forward and a backward step of propagation must gain. A cut is only
+# as tight as the bounds that forward sweeps give, and those are cheap to check.
+_SHARES, _TRIAL_SHARES = (0.001, 0.02), (0.02, 0.1)
+_BY_SUM = 0.02  # the share that a sum must gain
+_AGAIN = 0.995  # a node is narrowed again if its gap has fallen below this share
 _CHUNK = 5 * 10**8  # entries updated between two looks at the clock and at Ctrl-C
-_TRIAL_PIVOTS = 40  # the cuts that matter enter first, so these show most of what a split gains
+# The cuts that matter enter first, so a little effort shows most of what a split gains.
+_FULL, _TRIAL = Effort(0, 8, 0.002), Effort(relaxation.MOST_PENDING, 4, 0.01)
+_FULL_COST = 5  # of a full solve, in trials
 
 Models = tuple[tuple[Any, Constraints], ...]  # the sets and constraints, as given and widened
 
@@ -35,6 +40,7 @@ class Node:
     widened: bool = False  # it is searched with a slightly larger span bound
     empty: bool = False  # it has no solution, and its lines end with a leaf
     basis: list[Floats | Ints] | None = None  # where its next solve starts
+    path: str = ""  # from the root: 0 for each first half, and 1 for each second
     point: Floats = field(init=False)  # the optimum of its relaxation
     gap: float = math.inf  # how far the objective there lies above the least gain
     miss: float = field(init=False)  # the most by which it misses a constraint
@@ -88,76 +94,117 @@ class Narrower:
         self._steps = np.zeros(400 * n + 4000, np.int64)
         longest = 3 * lp.end.size + lp.hints.size + len(self._sums.weights) * (5 * n + 8)
         self._log = np.zeros(longest, np.int64)
-        self.count = 0
+        self.count = self.effort = 0  # of nodes and trials, and of their cost in trials
         self.halted = False  # another thread may set it
 
-    def narrow(self, node: Node, parent: Node | None = None, changed: int = -1) -> bool:
-        """Propagate and solve the relaxation, and return whether that has an optimum.
+    def narrow(self, node: Node, least_share: float) -> None:
+        """Propagate, solve the relaxation and write sums, for as long as that shrinks the gap.
 
-        With a `parent`, this is the trial of a split, which may stop short of the optimum. Then
-        propagation starts only from the ends that differ from the parent's, and from the constraint
-        `changed`, which has lost rows, if it is not negative.
+        The range of the gain is narrowed only if it loses `least_share` of its width.
         """
-        self._require_time()
-        self.count += 1
-        (sets, model), lp, steps = self._models[node.widened], self._program, self._steps
-        n, ends = self._n, node.ends
-        seen = parent.ends if parent else np.full(2 * n, np.inf)
-        steps[0] = 1
-        node.empty = propagate(
-            sets, model, self._agenda, ends, node.viable, seen, changed, _FORWARD, _BACKWARD, steps
-        )
-        node.lines.append(steps[1 : steps[0]].copy())
+        lp, last = self._program, math.inf
+        shares = np.append(np.full(self._n - 1, _BY_SUM), least_share)
+        if node.basis is None:
+            relaxation.restart(lp)
+        else:
+            _copy(node.basis, relaxation.basis(lp))
+        while self._relax(node) and node.gap < _AGAIN * last:
+            last = node.gap
+            if not self._conclude(node, shares) or node.empty:
+                break
+        node.basis = None if node.empty else [each.copy() for each in relaxation.basis(lp)]
+
+    def estimate(self, half: Node, parent: Node, changed: int) -> Floats | None:
+        """Set the gap of a half to a quick upper bound, and return its widths; None if it is empty.
+
+        The constraint `changed` has lost rows, if it is not negative. Nothing is written.
+        """
+        assert parent.basis is not None
+        trial = half.part()
+        if self._propagate(trial, parent.ends, changed, _TRIAL_SHARES):
+            return None
+        lp = self._program._replace(inverse=np.asarray(parent.basis[0]))
+        _copy(parent.basis[1:], relaxation.basis(lp)[1:])
+        lp.futile[:] = 0.9 * parent.lacks  # the parent has tried to cut those off
+        if changed >= 0:
+            lp.futile[changed] = 0.0
+        status = self._solve(lp, trial, _TRIAL)
+        if status == relaxation.EMPTY:
+            return None
+        half.gap = parent.gap if status == relaxation.LOST else relaxation.gap(lp, trial.ends)
+        return trial.widths
+
+    def _relax(self, node: Node) -> bool:
+        """Propagate and solve the relaxation, and return whether that has an optimum."""
+        (sets, model), lp, n, ends = self._models[node.widened], self._program, self._n, node.ends
+        node.empty = self._propagate(node, np.full(2 * n, np.inf), -1, _SHARES)
+        node.lines.append(self._steps[1 : self._steps[0]].copy())
         if node.empty:
             return False
 
-        status = self._solve(node, node.basis, trial=parent is not None)
-        if status == relaxation.LOST:
-            status = self._solve(node, None, trial=False)
+        if (status := self._solve_fully(node)) == relaxation.LOST:
+            relaxation.restart(lp)
+            status = self._solve_fully(node)
         if status == relaxation.EMPTY:
-            self.conclude(node, np.ones(n))
+            self._conclude(node, np.ones(n))
         node.point = np.fmax(np.fmin(lp.point[: 2 * n], ends), -np.append(ends[n:], ends[:n]))
         if node.empty:
             return False
-        if status in (relaxation.SOLVED, relaxation.PAUSED):
-            node.basis = [each.copy() for each in relaxation.basis(lp)]
-        else:  # rounding has left it undecided, so any point of the node has to do
-            lp.point[:], lp.dual[:], node.basis = np.append(node.point, [0, 0]), 1.0, None
-            relaxation.appraise(sets, model, lp, node.viable)
+        if status != relaxation.SOLVED:  # rounding has left it undecided, so any point has to do
+            relaxation.restart(lp)
+            lp.point[:] = np.append(node.point, [0, 0])
+        relaxation.appraise(sets, model, lp, node.viable)
         node.gap, node.lacks, node.duals = relaxation.gap(lp, ends), lp.lack.copy(), lp.price.copy()
         node.miss = max(lp.lack[: n - 1].max(), lp.lack[n - 1 :].max() - lp.point[2 * n])
         return status == relaxation.SOLVED
 
-    def conclude(self, node: Node, shares: Floats) -> bool:
-        """Just after `narrow`: write the sums that take these shares off the variables' widths.
+    def _propagate(
+        self, node: Node, seen: Floats, changed: int, shares: tuple[float, float]
+    ) -> bool:
+        self._require_time()
+        self.count, self.effort = self.count + 1, self.effort + 1
+        (sets, model), log = self._models[node.widened], self._steps
+        log[0] = 1
+        return propagate(
+            sets, model, self._agenda, node.ends, node.viable, seen, changed, *shares, log
+        )
 
-        Return whether there were any.
-        """
+    def _conclude(self, node: Node, shares: Floats) -> bool:
+        """Write the sums that take these shares off the widths. Return whether there are any."""
         log = self._log
         log[0] = 1
         node.empty = conclude(self._program, self._sums, node.ends, shares, log)
         node.lines.append(log[1 : log[0]].copy())
         return bool(log[0] > 1)
 
-    def _solve(self, node: Node, basis: list[Floats | Ints] | None, trial: bool) -> int:
-        """Only a trial may end as `PAUSED`; any other solve that goes on too long is `LOST`."""
-        (sets, model), lp, n = self._models[node.widened], self._program, self._n
-        if basis is None:
-            relaxation.restart(lp)
-        else:
-            for array, saved in zip(relaxation.basis(lp), basis, strict=True):
-                array[:] = saved
-        orders = np.array(node.orders, np.int64).reshape(-1, 2)
-        lp.above.fill(False)
-        lp.above[orders[:, 0], orders[:, 1]] = True
-        pivots = min(_TRIAL_PIVOTS if trial else 50 * n, _CHUNK // n**2)
-        for _ in range(50 * n // pivots):
-            status = relaxation.solve(sets, model, lp, node.ends, node.viable, orders, pivots)
-            if status != relaxation.PAUSED or trial:
+    def _solve_fully(self, node: Node) -> int:
+        """A solve that goes on too long is `LOST`."""
+        lp, most = self._program, 50 * self._n
+        effort = _FULL._replace(pivots=min(most, _CHUNK // self._n**2))
+        lp.futile[:], self.effort = 0.0, self.effort + _FULL_COST
+        for _ in range(most // effort.pivots):
+            status = self._solve(lp, node, effort)
+            if status == relaxation.EMPTY:
+                return status
+            relaxation.fold(lp)
+            if status != relaxation.PAUSED:
                 return status
             self._require_time()
         return relaxation.LOST
 
+    def _solve(self, lp: Relaxation, node: Node, effort: Effort) -> int:
+        sets, model = self._models[node.widened]
+        orders = np.array(node.orders, np.int64).reshape(-1, 2)
+        lp.above[orders[:, 0], orders[:, 1]] = True
+        status = relaxation.solve(sets, model, lp, node.ends, node.viable, orders, effort)
+        lp.above[orders[:, 0], orders[:, 1]] = False
+        return status
+
     def _require_time(self) -> None:
         if self.halted or not self._request.time_left():
             raise Stopped(TIME_LIMIT)
+
+
+def _copy(sources: list[Floats | Ints], targets: list[Floats | Ints]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        target[:] = source

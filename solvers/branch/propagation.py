@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from uccrl_opt._base.arrays import Bools, Floats, Ints
-from uccrl_opt.model.proof import Line
+from uccrl_opt.model.proof import GRID_BITS, Line
 
-from .arrays import GRID_BITS, Constraints
+from .arrays import Constraints
 from .compiling import inner, outer, signed
 from .sets import least, value
 

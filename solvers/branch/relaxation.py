@@ -4,12 +4,16 @@ A constraint's right side is convex, so on a node it lies below a plane. A *cut*
 slopes, with hints for each row; its height is worked out anew for each node. A basis therefore
 stays valid and dual feasible in the node's parts, and every solve starts hot.
 
+The basis's inverse is dense, since the factors of a random graph's basis fill in. A pivot does not
+rewrite it, but adds a pending term of rank one. So a short trial costs O(n) for each pending term,
+and can read its parent's inverse without a copy.
+
 Beside h and g there is one more variable, the *margin* by which D h ≤ g + h holds, with the ends
 2n and 2n + 1. The objective rewards it a little. So where the relaxation does not lower the gain
 at all, its duals still show which constraints come nearest to doing so.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,12 +29,19 @@ BOUND = -2  # in place of a constraint's number, for a cut that is one end's bou
 ORDER = ORDER_TERM  # and for one that is a known order
 OWN_ENTRIES = 3  # a cut ends with its own state, the gain and the margin
 _FEASIBLE = 1e-11
-_ROUNDS = 8  # of cuts, in one solve
+MOST_PENDING = 40  # pivots; a multiple of 4
 # A constraint's *stake* is its price plus `_PRICED` if it has a cut in the basis, and `_UNPRICED`
-# if not. It gets no new cut if its lack times its stake is below the share `_MINOR` of the largest
-# such product, which saves most of the pivots.
-_PRICED, _UNPRICED, _MINOR = 0.003, 0.3, 0.02
+# if not. Its *weight* is its lack times its stake.
+_PRICED, _UNPRICED = 0.003, 0.3
 _BOUND_STAKE = 0.1  # that of a bound or an order
+
+
+class Effort(NamedTuple):
+    """How hard a solve tries."""
+
+    pivots: int
+    rounds: int  # of new cuts
+    minor: float  # a constraint with less than this share of the largest weight gets no new cut
 
 
 def new_relaxation(model: Constraints, n: int, worth: float) -> Relaxation:
@@ -46,6 +57,9 @@ def new_relaxation(model: Constraints, n: int, worth: float) -> Relaxation:
         slope=np.zeros((slots, width)),
         hints=np.zeros((slots, model.hints.max()), np.int64),
         height=np.zeros(slots),
+        columns=np.zeros((MOST_PENDING, size)),
+        rates=np.zeros((MOST_PENDING, size)),
+        pending=np.zeros(1, np.int64),
         above=np.zeros((n, n), np.bool_),
         objective=np.append(ties, [1.0, worth]),
         dual=np.zeros(size),
@@ -54,6 +68,7 @@ def new_relaxation(model: Constraints, n: int, worth: float) -> Relaxation:
         lack=np.zeros(len(model.own)),
         price=np.zeros(len(model.own)),
         stake=np.zeros(len(model.own)),
+        futile=np.zeros(len(model.own)),
         by_end=np.zeros(2 * n),
         by_entry=np.zeros(len(model.end)),
         filled=np.zeros(len(model.end)),
@@ -66,14 +81,14 @@ def new_relaxation(model: Constraints, n: int, worth: float) -> Relaxation:
 def restart(program: Relaxation) -> None:
     """Make the upper bounds the basis."""
     size = len(program.dual)
-    program.inverse[:] = np.eye(size)
+    program.inverse[:], program.dual[:], program.point[:] = np.eye(size), program.objective, 0.0
     program.constraint[:size], program.size[:size] = BOUND, 1
     program.end[:size, 0], program.slope[:size, 0] = [*range(size - 1), 2 * size - 2], -1.0
 
 
 def basis(program: Relaxation) -> list[Floats | Ints]:
-    """The arrays that a solve starts from, to be saved and restored."""
-    return [array[: len(program.dual)] for array in program[:6]]
+    """The arrays that a solve starts from, to be saved and restored. The first is the inverse."""
+    return [*(array[: len(program.dual)] for array in program[:6]), program.dual, program.point]
 
 
 @outer(fastmath={"contract", "reassoc"})
@@ -84,38 +99,71 @@ def solve(
     bounds: Floats,
     viable: Bools,
     orders: Ints,
-    pivots: int,
+    effort: Effort,
 ) -> int:
-    """Maximise, in at most so many pivots. The multipliers are left in `weight`."""
-    size = len(lp.dual)
+    """Maximise, and leave the multipliers in `weight`.
+
+    Up to `MOST_PENDING` pivots leave `inverse` untouched. They are lost unless `fold` follows.
+    """
+    size, (pivots, rounds, minor), lp.pending[0] = len(lp.dual), effort, 0
     for i in range(size):
         lp.height[i] = _height(sets, model, lp, i, bounds, viable)
     if not _place(lp):
         return LOST
-    count, rounds, matters = signed(size), _ROUNDS, 0.0
+    count, matters = signed(size), 0.0
     while True:
         entering = _most_violated(lp, bounds, orders, count, matters)
         if entering >= 0:
             pivots -= 1
             if pivots < 0:
                 return PAUSED
+            if lp.pending[0] == MOST_PENDING:
+                fold(lp)
             if not _exchange(lp, entering):
                 return EMPTY
             continue
 
-        heaviest = appraise(sets, model, lp, viable)
-        count, rounds, matters = size, rounds - 1, _MINOR * min(heaviest, gap(lp, bounds))
+        count, rounds = size, rounds - 1
+        if rounds >= 0:
+            matters = minor * min(appraise(sets, model, lp, viable), gap(lp, bounds))
         for c in range(len(model.own) if rounds >= 0 else 0):
             enough = max(matters / lp.stake[c], _FEASIBLE)
-            if lp.lack[c] > enough and count < len(lp.size) - 1:
+            if lp.lack[c] > enough + lp.futile[c] and count < len(lp.size) - 1:
                 _cut(sets, model, lp, count, c, bounds, viable)
                 lp.height[count] = _height(sets, model, lp, count, bounds, viable)
-                if _room(lp, count) < -max(0.02 * lp.lack[c], enough):
+                room = _room(lp, count)
+                lp.futile[c] = max(lp.lack[c] + room, 0.0)
+                if room < -max(0.02 * lp.lack[c], enough):
                     count += 1
         if count == size:
             for i in range(len(lp.weight)):
                 lp.weight[i] = lp.dual[i] if i < size else 0.0
             return SOLVED
+
+
+@outer(fastmath={"contract", "reassoc"})
+def fold(lp: Relaxation) -> None:
+    """Bring the pending pivots into the inverse, four in each pass over it, and renew the duals."""
+    size, inverse, columns, rates = len(lp.dual), lp.inverse, lp.columns, lp.rates
+    for t in range(lp.pending[0], (lp.pending[0] + 3) // 4 * 4):
+        for j in range(size):
+            columns[t, j] = rates[t, j] = 0.0
+    for t in range(0, lp.pending[0], 4):
+        p, q, r, s = rates[t], rates[t + 1], rates[t + 2], rates[t + 3]
+        for j in range(size):
+            a, b, c, d = columns[t, j], columns[t + 1, j], columns[t + 2, j], columns[t + 3, j]
+            if abs(a) + abs(b) + abs(c) + abs(d) > 1e-15:
+                for i in range(size):
+                    inverse[j, i] -= a * p[i] + b * q[i] + c * r[i] + d * s[i]
+    lp.pending[0] = 0
+    for i in range(size):
+        lp.dual[i] = 0.0
+    for j in range(size):
+        weight = lp.objective[j]
+        for i in range(size):
+            lp.dual[i] += weight * inverse[j, i]
+    for i in range(size):
+        lp.dual[i] = max(lp.dual[i], 0.0)
 
 
 @outer()
@@ -180,36 +228,34 @@ def _bound(bounds: Floats, end: int) -> float:
 
 
 @inner()
-def _move(point: Floats, j: int, step: float) -> None:
-    n = len(point) // 2 - 1
-    end, opposite = (j, n + j) if j < n else (2 * n, 2 * n + 1)
-    point[end] += step
-    point[opposite] -= step
+def _move(point: Floats, direction: Floats, length: float) -> None:
+    n = len(direction) - 1
+    negatives = point[n:]
+    for j in range(n):
+        point[j] += length * direction[j]
+    for j in range(n):
+        negatives[j] = -point[j]
+    point[2 * n] += length * direction[n]
+    point[2 * n + 1] = -point[2 * n]
 
 
 @inner(fastmath={"contract", "reassoc"})
 def _place(lp: Relaxation) -> bool:
-    """Find the basis's point and duals, and return whether the inverse is still accurate."""
-    size, rooms = len(lp.dual), lp.weight
-    for i in range(size):
-        lp.dual[i] = lp.point[i] = lp.point[size + i] = 0.0
-        rooms[i] = lp.height[i]
-    for j in range(size):
-        weight = lp.objective[j]
+    """Move the point to where the basis's cuts meet, and return whether that succeeds."""
+    size, rooms, steps = len(lp.dual), lp.weight, lp.columns[0]
+    for _ in range(4):  # each pass corrects the error of the last
+        error = 0.0
         for i in range(size):
-            lp.dual[i] += weight * lp.inverse[j, i]
-    for _ in range(3):  # each pass corrects the error of the last
+            rooms[i] = _room(lp, i)
+            error += abs(rooms[i])
+        if error < _FEASIBLE:
+            return True
         for j in range(size):
             step = 0.0
             for i in range(size):
                 step += lp.inverse[j, i] * rooms[i]
-            _move(lp.point, j, step)
-        error = 0.0
-        for i in range(size):
-            rooms[i], lp.dual[i] = _room(lp, i), max(lp.dual[i], 0.0)
-            error += abs(rooms[i])
-        if error < _FEASIBLE:
-            return True
+            steps[j] = step
+        _move(lp.point, steps, 1.0)
     return False
 
 
@@ -224,24 +270,29 @@ def _room(lp: Relaxation, i: int) -> float:
 @inner(fastmath={"contract", "reassoc"})
 def _exchange(lp: Relaxation, entering: int) -> bool:
     """Bring a violated cut into the basis. If none can leave, `weight` proves the node empty."""
-    size, inverse, rate = len(lp.dual), lp.inverse, lp.weight
-    n, room = size - 1, _room(lp, entering)
+    size, inverse, pending = len(lp.dual), lp.inverse, lp.pending[0]
+    room, rate, column = _room(lp, entering), lp.rates[pending], lp.columns[pending]
     for i in range(size):
         rate[i] = 0.0
     for e in range(lp.size[entering]):
-        end, slope = signed(lp.end[entering, e]), lp.slope[entering, e]
-        j = end % n if end < 2 * n else n
-        slope = -slope if end < n or end == 2 * n else slope
+        j, slope = _entry(lp, entering, e)
         for i in range(size):
-            rate[i] += slope * inverse[j, i]
+            rate[i] -= slope * inverse[j, i]
+    for t in range(pending):
+        share = 0.0
+        for e in range(lp.size[entering]):
+            j, slope = _entry(lp, entering, e)
+            share += slope * lp.columns[t, j]
+        for i in range(size):
+            rate[i] += share * lp.rates[t, i]
     least, leaving = np.inf, signed(-1)
     for i in range(size):
         if rate[i] > 1e-9 and lp.dual[i] + 1e-14 < least * rate[i]:
             least, leaving = (lp.dual[i] + 1e-14) / rate[i], i
     if leaving < 0:
         for i in range(size):
-            rate[i] = max(-rate[i], 0.0)
-        rate[size] = 1.0
+            lp.weight[i] = max(-rate[i], 0.0)
+        lp.weight[size] = 1.0
         _swap(lp, size, entering)
         return False
 
@@ -251,14 +302,25 @@ def _exchange(lp: Relaxation, entering: int) -> bool:
         lp.dual[i] = max(lp.dual[i] - step * rate[i], 0.0)
     lp.dual[leaving] = step
     for j in range(size):
-        moved = inverse[j, leaving] * scale
-        if abs(moved) > 1e-15:
-            for i in range(size):
-                inverse[j, i] -= moved * rate[i]
-            _move(lp.point, j, room * moved)
-        inverse[j, leaving] = moved
+        column[j] = inverse[j, leaving] * scale
+    for t in range(pending):
+        share = lp.rates[t, leaving] * scale
+        for j in range(size):
+            column[j] -= share * lp.columns[t, j]
+    _move(lp.point, column, room)
+    rate[leaving] -= 1
+    lp.pending[0] += 1
     _swap(lp, leaving, entering)
     return True
+
+
+@inner(inline="always")
+def _entry(lp: Relaxation, i: int, e: int) -> tuple[int, float]:
+    """The variable of a cut's entry, and its coefficient."""
+    n, end, slope = len(lp.dual) - 1, signed(lp.end[i, e]), lp.slope[i, e]
+    if end < 2 * n:
+        return (end, slope) if end < n else (end - n, -slope)
+    return n, slope if end == 2 * n else -slope
 
 
 @inner()

@@ -1,10 +1,9 @@
 """The best-first search of a tree of nodes, which writes the proof as it goes."""
 
 import math
-from bisect import bisect
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,31 +11,28 @@ import numpy as np
 from uccrl_opt import PlanningProblem, Request, TooLargeError
 from uccrl_opt._base.arrays import Ints
 from uccrl_opt.model.formulation import STRICT
-from uccrl_opt.model.proof import MAX_BYTES, Content, Line, pack
+from uccrl_opt.model.proof import GRID_BITS, MAX_BYTES, Content, Line, pack
 
 from ..common.reasons import ROUNDING, Stopped
-from .arrays import GRID_BITS
 from .constraints import constraints_of
 from .incumbent import Gain, Incumbent
 from .nodes import Halves, Narrower, Node
 from .sets import kind_named
 from .splitting import Splitter
 from .trimming import trimmed
+from .workers import Round, Workers
 
 UNSETTLED = f"{ROUNDING}: a part of the search is too narrow for floats to decide"
 TOO_LONG = f"the search has ended, but its proof would take more than {MAX_BYTES >> 20} MiB"
 
 _MET = 3e-11  # units; a point that lacks no more is a solution, as far as floats can tell
 _NEAR = 1e-7  # units; floats leave a node to fractions once it comes this near to being decided
-_SHARED_STATES = 50  # from here on, trials are long enough to be shared between two threads
-_BASES = 2**29  # bytes for the bases of the nodes that wait; those that wait longest do without
-_MOST_WAITING = 4096  # nodes; beyond that the search goes depth first, which bounds its memory
+_SHARED_STATES = 50  # from here on, nodes take long enough to be shared between two threads
 _CLIMB_EVERY, _SHAKE_EVERY = 32, 8  # splits; the second only until a solution is known
 # Of the relaxation's margin, for each unit by which the root's gains differ: before a solution is
 # known, when the question is whether there is any, and afterwards.
 _WORTH = 100, 4
-# A sum must take this share off a width, and be expected to take that share off the gap.
-_LEAST_SHARE, _LEAST_GAIN = 0.1, 0.003
+_ROOT_SHARE, _SHARE = 0.02, 0.5  # of the range of gains, which a sum must take off
 
 # Closes a node in fractions and returns None, or returns its two parts.
 Settle = Callable[[Node], Halves | None]
@@ -82,9 +78,8 @@ class BranchAndBound:
         self._began_with_solution = self.best.gain > -math.inf
         worth = _WORTH[self._began_with_solution] * float(self.high - self.low) / self.unit + 1e-7
         count = 2 if self.n - 1 >= _SHARED_STATES else 1
-        request = self.best.request
-        self._narrowers = [Narrower(self._models, self.n, worth, request) for _ in range(count)]
-        self.splitter = Splitter(self._narrowers, self.model, self._rows)
+        narrowers = (Narrower(self._models, self.n, worth, self.best.request) for _ in range(count))
+        self._workers = Workers([Splitter(each, self.model, self._rows) for each in narrowers])
         viable = np.ones(len(self.model.base), np.bool_)
         self.root = Node(self._widest.copy(), viable, [], widened=True)
         # Each node's path from the root, and its lines; None once they are too many to keep.
@@ -98,84 +93,85 @@ class BranchAndBound:
 
     def _explore(self, settle: Settle | None) -> bool:
         """Return False on finding the first solution, which calls for quite another tree."""
-        waiting = [("", self.root)]
-        with self.splitter.running():
+        waiting, climb, shake = [self.root], None, False
+        with self._workers.started():
             while waiting and self.best.goal < self.high:
-                if self.best.gain > -math.inf and not self._began_with_solution:
+                solved, before = self.best.gain > -math.inf, self.nodes
+                if solved and not self._began_with_solution:
                     return False
-                path, node = waiting.pop()
-                halves = self._visit(node, settle)
-                self._write(path, node.lines)
-                self.nodes += bool(halves)
-                for side, half in enumerate(halves or ()):
-                    self._put(waiting, path + str(side), half)
+                visit = partial(self._visit, solved=solved, exact=settle is not None)
+                result = self._workers.round(waiting, visit, partial(self._look, climb, shake))
+                self._take_stock(result, settle)
+                waiting, parents = result.waiting, [node for node in result.done if not node.empty]
+                due = (self.nodes - 4) // _CLIMB_EVERY > (before - 4) // _CLIMB_EVERY
+                climb = parents[-1] if due else None
+                shake = self.nodes // _SHAKE_EVERY > before // _SHAKE_EVERY
         return True
 
-    def _put(self, waiting: list[tuple[str, Node]], path: str, node: Node) -> None:
-        """The last in the list, which is taken first, is the node that may hold the most gain."""
-        place = bisect(waiting, node.reach, key=lambda both: both[1].reach)
-        waiting.insert(place if len(waiting) < _MOST_WAITING else len(waiting), (path, node))
-        if (forgotten := len(waiting) - _BASES // (8 * self.n**2)) > 0:
-            waiting[min(place, forgotten - 1)][1].basis = None
+    def _look(self, near: Node | None, shake: bool) -> None:
+        """Look for a better solution by local search."""
+        if near:
+            self.best.improve(near.point[: self.n - 1] * self.unit)
+        if shake and self.best.gain == -math.inf:
+            self.best.shake()
 
-    def _visit(self, node: Node, settle: Settle | None) -> Halves | None:
-        """Close the node, or split it. The lines so far still hold whenever `low` rises."""
-        while not node.empty and self.best.goal < self.high:
-            if self.low > self._floor:
-                node.ends[-1] = min(node.ends[-1], self._above(self.low, -1))
-            self._narrow(node)
-            if node.empty:
-                break
-            gain, lack = min(node.reach, node.ends[self.n - 1]), node.miss
-            if lack <= _MET or self.nodes % _CLIMB_EVERY == 4:
-                self.best.improve(node.point[: self.n - 1] * self.unit)
-            if self.best.gain == -math.inf and self.nodes % _SHAKE_EVERY == _SHAKE_EVERY - 1:
-                self.best.shake()
-            if self.best.goal > self.low:
-                self.low = self.best.goal
-                continue
-            excess = gain + self._above(self.low, -1)
-            no_jump = self.best.gain > -math.inf and excess <= self._least_jump
-            near = (settle and min(lack, excess) <= _NEAR) or (node.widened and no_jump)
-            if lack > _MET and not near and (halves := self.splitter.split(node)):
-                return halves
-            if node.widened:
-                self._highest_miss = max(self._highest_miss, gain)
-                node.ends, node.widened = np.minimum(node.ends, self._limits), False
-                if (least := node.ends[self.n : -1]).min() + self._limits[0] < -self.model.pad:
-                    node.close(Line.LEAF, least.argmin())  # that state's range lies above H
-            elif settle:
-                return settle(node)
-            elif lack <= _MET:  # no proof in floats can rule this point out, so it is left open
-                found = self.origin + node.point[self.n - 1] * self.unit
-                passed = max(found, self.low) + self._step * self.unit
-                self.low, self._step = math.nextafter(passed, math.inf), 2 * self._step
+    def _visit(self, splitter: Splitter, node: Node, solved: bool, exact: bool) -> Halves | None:
+        """A node that is very near to being decided is not split, but left to `_free`."""
+        least = self._above(self.low, -1)
+        if self.low > self._floor:  # the lines so far still hold whenever `low` rises
+            node.ends[-1] = min(node.ends[-1], least)
+        splitter.narrower.narrow(node, _ROOT_SHARE if node is self.root else _SHARE)
+        if node.empty or node.miss <= _MET:
+            return None
+        excess = self._top(node) + least
+        no_jump = solved and node.widened and excess <= self._least_jump
+        for_fractions = exact and min(node.miss, excess) <= _NEAR
+        return None if no_jump or for_fractions else splitter.split(node)
+
+    def _take_stock(self, result: Round, settle: Settle | None) -> None:
+        while result.stuck:
+            node = result.stuck.pop()
+            if (halves := self._free(node, settle)) or node.empty:
+                result.note(node, halves, self._workers.room)
             else:
-                raise Stopped(UNSETTLED)
+                result.waiting.append(node)
+        self.low = max(self.low, self.best.goal)
+        for node in result.done:
+            self.nodes += not node.empty
+            self._words += sum(map(len, node.lines))
+            if self._lines is None or self._words > MAX_BYTES // 8:
+                self._lines = None
+            else:
+                self._lines[node.path] = np.concatenate(node.lines)
+
+    def _free(self, node: Node, settle: Settle | None) -> Halves | None:
+        """Close or split a node that a worker could not, or else change things so that it can."""
+        if node.miss <= _MET:
+            self.best.improve(node.point[: self.n - 1] * self.unit)
+        if self.best.goal > self.low:
+            return None
+        if node.widened:
+            self._highest_miss = max(self._highest_miss, self._top(node))
+            node.ends, node.widened = np.minimum(node.ends, self._limits), False
+            if (least := node.ends[self.n : -1]).min() + self._limits[0] < -self.model.pad:
+                node.close(Line.LEAF, least.argmin())  # that state's range lies above H
+        elif settle:
+            return settle(node)
+        elif node.miss <= _MET:  # no proof in floats can rule this point out, so it is left open
+            found = self.origin + node.point[self.n - 1] * self.unit
+            passed = max(found, self.low) + self._step * self.unit
+            self.low, self._step = math.nextafter(passed, math.inf), 2 * self._step
+        else:
+            raise Stopped(UNSETTLED)
         return None
 
-    def _narrow(self, node: Node) -> None:
-        """Solve the relaxation and narrow the node by it, for as long as that shrinks the gap."""
-        narrower, last = self._narrowers[0], math.inf
-        while narrower.narrow(node) and node.gap < 0.9 * last:
-            # A sum takes time to check, so a variable must give up more the less it is to blame.
-            blame, last = self.splitter.blame(node), node.gap
-            shares = np.maximum(_LEAST_SHARE, _LEAST_GAIN * node.gap / (blame + 1e-300))
-            shares[-1] = _LEAST_SHARE if node is self.root else 0.5
-            if not narrower.conclude(node, shares) or node.empty:
-                break
+    def _top(self, node: Node) -> float:
+        return min(node.reach, float(node.ends[self.n - 1]))
 
     def _above(self, gain: Gain, sign: int = 1) -> float:
         """A bound on the end of that sign, for this gain."""
         nearest = float(sign * (Fraction(gain) - Fraction(self.origin)) / Fraction(self.unit))
         return math.nextafter(nearest, math.inf)
-
-    def _write(self, path: str, lines: list[Ints]) -> None:
-        self._words += sum(map(len, lines))
-        if self._lines is None or self._words > MAX_BYTES // 4:
-            self._lines = None
-        else:
-            self._lines[path] = np.concatenate(lines)
 
     @property
     def near_miss(self) -> bool:
@@ -186,7 +182,8 @@ class BranchAndBound:
 
     @property
     def stats(self) -> dict[str, int]:
-        return {"nodes": self.nodes, "boxes": sum(each.count for each in self._narrowers)}
+        boxes = sum(splitter.narrower.count for splitter in self._workers.splitters)
+        return {"nodes": self.nodes, "boxes": boxes}
 
     def proof(self, **exact_parts: Any) -> bytes | None:
         """Of a search that has closed every node; None if it is past the size limit."""
@@ -199,8 +196,9 @@ class BranchAndBound:
         return bound, self._packed({"": np.concatenate([*self.root.lines, [Line.LEAF, 0]])}, {})
 
     def _packed(self, lines: dict[str, Ints], exact_parts: dict[str, Any]) -> bytes | None:
-        in_order = np.concatenate([lines[path] for path in sorted(lines)])
-        words = trimmed(self.model, in_order, max(map(len, lines)) + 1)
+        """It empties `lines`, which may take much memory."""
+        depth = max(map(len, lines)) + 1
+        words = trimmed(self.model, np.concatenate([*map(lines.pop, sorted(lines))]), depth)
         try:
             return pack(Content(words, self.exponent - GRID_BITS, self.origin, **exact_parts))
         except TooLargeError:

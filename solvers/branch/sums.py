@@ -6,19 +6,21 @@ at the optimum. So a variable that matters to the gain cannot be far from there.
 this settles most actions and orders at a stroke, where each would otherwise take a split.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from uccrl_opt._base.arrays import EPSILON, Bools, Floats, Ints
-from uccrl_opt.model.proof import LAST_SUM, SLOPE_BITS, Line
+from uccrl_opt.model.proof import GRID_BITS, LAST_SUM, SLOPE_BITS, Line
 
-from .arrays import GRID_BITS, Constraints, Relaxation
+from .arrays import Constraints, Relaxation
 from .compiling import inner, outer, signed
 from .relaxation import BOUND, ORDER, OWN_ENTRIES, gap
 
 _STEP, _LEAF, _SUM, _REWEIGH = int(Line.STEP), int(Line.LEAF), int(Line.SUM), int(Line.REWEIGH)
 _GRID, _SLOPE = 2.0**GRID_BITS, 2.0**SLOPE_BITS
+_COARSE = 2.0**15  # multipliers with few digits make a proof pack well
 _MOST_SUMS = 400  # from one basis
 
 
@@ -129,7 +131,7 @@ def _weigh(
     for i in range(n + 1):
         weight = t * lp.dual[i] - sign * lp.inverse[j, i]
         rise += sums.most[i] * max(-weight, 0.0)
-        weights[i] = max(weight, 0.0)
+        weights[i] = np.rint(max(weight, 0.0) * _COARSE) / _COARSE
     if rise >= allowed:
         return False
     _prune(lp, sums, weights, 0.05 * rise)
@@ -165,9 +167,10 @@ def _slack(lp: Relaxation, sums: Sums, weights: Floats, bounds: Floats) -> float
     for i in range(len(weights)):
         weights[i] *= lp.constraint[i] != BOUND
         largest = max(largest, weights[i])
+    scale = _SLOPE / 2.0 ** math.frexp(largest)[1]
     for i in range(len(weights)):
         if weights[i] > 0:
-            weights[i] = weight = int(weights[i] / largest * _SLOPE) / _SLOPE
+            weights[i] = weight = int(weights[i] * scale) / _SLOPE
             slack += weight * (lp.height[i] + sums.pad)
             for e in range(lp.size[i]):
                 end = lp.end[i, e]

@@ -23,7 +23,7 @@ class _Outline(NamedTuple):
 
 
 def trimmed(whole: Constraints, words: Ints, depth: int) -> Ints:
-    """`words` is a whole proof, with at most `depth` boxes waiting at a time."""
+    """`words` is a whole proof, with at most `depth` nodes waiting at once. It is overwritten."""
     n = len(whole.own) - len(whole.base) // 2 + 1
     model = _Outline(whole.own, whole.start[whole.first], whole.end, whole.hints)
     starts = np.empty(len(words) // 2 + 1, np.int64)
@@ -31,7 +31,16 @@ def trimmed(whole: Constraints, words: Ints, depth: int) -> Ints:
     kept = np.ones(len(starts) - 1, np.bool_)
     needs = np.empty((depth + 4, 3 * n + 1), np.bool_)
     _mark(model, words, starts, kept, needs, np.empty(depth + 2, np.int64))
-    return words[np.repeat(kept, np.diff(starts))]
+    return words[: _close_up(words, starts, kept)]
+
+
+@outer()
+def _close_up(words: Ints, starts: Ints, kept: Bools) -> int:
+    length = 0
+    for line in range(len(kept)):
+        for at in range(starts[line], starts[line + 1] if kept[line] else 0):
+            words[length], length = words[at], length + 1
+    return length
 
 
 @outer()

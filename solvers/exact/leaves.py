@@ -16,9 +16,8 @@ from typing import NamedTuple
 from flint import fmpq
 
 from uccrl_opt.model.exact import ExactPair, ExactProblem, Fractions
-from uccrl_opt.model.proof import Line
+from uccrl_opt.model.proof import GRID_BITS, Line
 
-from ..branch.arrays import GRID_BITS
 from ..branch.nodes import Halves, Node
 from ..branch.search import UNSETTLED, BranchAndBound
 from ..common.reasons import Stopped

@@ -15,7 +15,7 @@ import uccrl_opt as uo
 from uccrl_opt import lab
 from uccrl_opt.generators.awkward import FAMILIES, draw
 from uccrl_opt.model.proof import Line
-from uccrl_solvers.branch import BranchBackend, nodes, search, splitting
+from uccrl_solvers.branch import BranchBackend, nodes, search, workers
 from uccrl_solvers.branch.constraints import constraints_of
 from uccrl_solvers.branch.incumbent import Incumbent
 from uccrl_solvers.branch.sets import ball
@@ -162,22 +162,22 @@ def test_ctrl_c_ends_the_search(monkeypatch):
 def test_threads_change_nothing_in_the_answer_and_leave_nothing_running(monkeypatch):
     problem, _ = max(optima(), key=lambda both: both[1].stats["boxes"])
     monkeypatch.setattr(search, "_SHARED_STATES", 1)
-    before, plans, workers = threading.enumerate(), [], []
+    before, plans, used = threading.enumerate(), [], []
     narrow, pauses = nodes.Narrower.narrow, np.random.default_rng(0)
 
     def unsteady(*arguments):
-        workers[-1].add(threading.get_ident())
+        used[-1].add(threading.get_ident())
         time.sleep(pauses.random() / 1000)
         return narrow(*arguments)
 
     monkeypatch.setattr(nodes.Narrower, "narrow", unsteady)
     for threads in (1, 2, 2):
-        monkeypatch.setattr(splitting, "_THREADS", threads)
-        workers.append(set())
+        monkeypatch.setattr(workers, "_THREADS", threads)
+        used.append(set())
         plans.append(uo.solve(problem, "branch", "strict"))
     assert_proved(problem, plans[0])
     assert len({(plan.status, plan.gain, plan.proof) for plan in plans}) == 1
-    assert ([*map(len, workers)], threading.enumerate()) == ([1, 2, 2], before)
+    assert ([*map(len, used)], threading.enumerate()) == ([1, 2, 2], before)
 
 
 def test_climbs_from_random_points_find_true_solutions_and_no_false_ones():
@@ -191,8 +191,7 @@ def test_climbs_from_random_points_find_true_solutions_and_no_false_ones():
 
 def test_a_search_that_is_short_of_memory_finds_the_same_optimum(monkeypatch):
     problem, plan = max(optima(), key=lambda both: both[1].stats["boxes"])
-    monkeypatch.setattr(search, "_BASES", 0)
-    monkeypatch.setattr(search, "_MOST_WAITING", 1)
+    monkeypatch.setattr(workers, "_BASES", 0)
     assert optimum(uo.solve(problem, "branch", "strict")) == pytest.approx(plan.gain, 1e-7)
 
 

@@ -70,7 +70,7 @@ def unpack(proof: bytes) -> Content:
     stream = isal_zlib.decompressobj()
     try:
         data = stream.decompress(proof, MAX_BYTES + 1)
-    except isal_zlib.error as error:
+    except isal_zlib.error as error:  # type: ignore[misc]  # its stub calls it an instance
         raise InputError(f"the proof is damaged: {error}") from None
     require_size(len(data))
     if not stream.eof or stream.unused_data or len(data) < HEADER.size:

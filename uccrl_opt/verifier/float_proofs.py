@@ -80,11 +80,12 @@ def passes(proof: Proof, words: Ints, late: Callable[[], bool]) -> bool:
     if largest > _GRID << 500 or max(abs(bound) for side in root for bound in side) > _LARGEST:
         return False
     rows, above = _rows_of(proof), np.zeros((n, n), np.bool_)
-    room = [np.zeros(_ROOM, kind) for kind in (np.int64, np.int64, float, float, float, float)]
-    latest = _Sum(*room, np.zeros(n + 1), np.zeros(n))
+    start, variable = np.zeros((2, _ROOM), np.int64)
+    slope, height, size, multiplier = np.zeros((4, _ROOM))
+    latest = _Sum(start, variable, slope, height, size, multiplier, np.zeros(n + 1), np.zeros(n))
     bounds = np.array([[_at_least(Fraction(bound, _GRID)) for bound in side] for side in root])
-    waiting: list[tuple[Floats, Bools, list[int], list[int]]] = []
-    waiting, at = [(bounds, np.zeros(len(pairs), np.bool_), [], [])], 0
+    banned, at = np.zeros(len(pairs), np.bool_), 0
+    waiting: list[tuple[Floats, Bools, list[int], list[int]]] = [(bounds, banned, [], [])]
     while waiting and not late():
         bounds, banned, highs, lows = waiting.pop()
         above[highs, lows] = True
@@ -314,7 +315,7 @@ def _read_term(rows: _Rows, node: _Node, latest: _Sum, term: int, words: Ints, a
     latest.slope[stop] = latest.slope[stop + 1] = -sign
     latest.start[term + 1], latest.height[term] = stop + 2, height
     latest.size[term] = abs(height) + size + 2
-    return hint
+    return int(hint)
 
 
 @_inner

@@ -11,10 +11,11 @@ import numpy as np
 
 from uccrl_opt import PlanningProblem
 from uccrl_opt._base.arrays import Floats, Ints
+from uccrl_opt.model.proof import GRID_BITS
 from uccrl_opt.model.sets import KLBall
 from uccrl_opt.model.sets.base import for_entries, marked
 
-from ..arrays import GRID_BITS, Constraints, Cut, SetRows
+from ..arrays import Constraints, Cut, SetRows
 from ..compiling import inner, signed
 from . import support
 
