@@ -14,21 +14,16 @@ import argparse
 import lzma
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+from planners import best_times
 
 import uccrl_opt as uo
 
-
-def timed(work, runs=5):
-    seconds = []
-    while len(seconds) < runs and sum(seconds[1:]) < 3:
-        started = time.process_time()
-        result = work()
-        seconds.append(time.process_time() - started)
-    return result, min(seconds)
+timed = partial(best_times, seconds=0.1, clock=time.process_time)
 
 
 def measure(path, with_inspect):
@@ -36,10 +31,9 @@ def measure(path, with_inspect):
 
     problem, model = uo.load(path), stormpy.build_model_from_drn(str(path))
     question = stormpy.parse_properties("Rmax=? [LRA]")[0]
-    answer, storm = timed(
-        lambda: stormpy.model_checking(model, question, only_initial_states=False)
-    )
-    found, ours = timed(lambda: uo.gains(problem))
+    check = partial(stormpy.model_checking, model, question, only_initial_states=False)
+    answer, found = check(), uo.gains(problem)
+    storm, ours = timed(check, partial(uo.gains, problem))
     assert uo.verify(problem, found).ok
     assert np.allclose(
         found.gain, [answer.get_value(s) for s in range(problem.n_states)], rtol=1e-4, atol=1e-6
@@ -53,8 +47,8 @@ def measure(path, with_inspect):
     ]
     cells.append(f"{(found.upper_bound - found.lower_bound).max():.0e}")
     if with_inspect:
-        report, seconds = timed(lambda: uo.inspect(problem), runs=2)
-        assert report.policy is not None
+        assert uo.inspect(problem).policy is not None
+        (seconds,) = timed(partial(uo.inspect, problem))
         cells += [f"{seconds:.2f}", f"{seconds / storm:.0f}×"]
     print(f"| {' | '.join(cells)} |", flush=True)
     return storm / ours

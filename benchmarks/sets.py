@@ -8,6 +8,7 @@ import planners  # isort: skip (first, as it sets the number of threads)
 import multiprocessing
 import sys
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -108,6 +109,7 @@ def slow():
     models = {"room 100²": structured.room(100), "admission 5,000": structured.admission(5000)}
     models["tree 1,500, H = 5.4"] = structured.tree(1500).replace(span_bound=5.4)
     kinds = [(name, each) for name in models for each in ("relaxed", "robust")]
+    warnings.simplefilter("ignore", uo.InputNotice)  # that H lowers the robust gain
     table("Slow mixing, in CPU seconds", "set", *map(", ".join, kinds))
     for name, make in SETS.items():
         solver(make(structured.room(30), 0.005), "robust")()  # loads the kernels
