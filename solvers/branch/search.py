@@ -27,7 +27,7 @@ TOO_LONG = f"the search has ended, but its proof would take more than {MAX_BYTES
 
 _MET = 3e-11  # units; a point that lacks no more is a solution, as far as floats can tell
 _NEAR = 1e-7  # units; floats leave a node to fractions once it comes this near to being decided
-_SHARED_STATES = 50  # from here on, nodes take long enough to be shared between two threads
+_SHARED_ENTRIES = 1000  # from here on, nodes take long enough to be shared between two threads
 _CLIMB_EVERY, _SHAKE_EVERY = 32, 8  # splits; the second only until a solution is known
 # Of the relaxation's margin, for each unit by which the root's gains differ: before a solution is
 # known, when the question is whether there is any, and afterwards.
@@ -77,7 +77,7 @@ class BranchAndBound:
         """Set up the root, for the gains that are still open."""
         self._began_with_solution = self.best.gain > -math.inf
         worth = _WORTH[self._began_with_solution] * float(self.high - self.low) / self.unit + 1e-7
-        count = 2 if self.n - 1 >= _SHARED_STATES else 1
+        count = 2 if len(self.model.end) >= _SHARED_ENTRIES else 1
         narrowers = (Narrower(self._models, self.n, worth, self.best.request) for _ in range(count))
         self._workers = Workers([Splitter(each, self.model, self._rows) for each in narrowers])
         viable = np.ones(len(self.model.base), np.bool_)

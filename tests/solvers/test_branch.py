@@ -13,6 +13,7 @@ from problems import binding_garnet, optimum, proved
 
 import uccrl_opt as uo
 from uccrl_opt import lab
+from uccrl_opt.environments import make
 from uccrl_opt.generators.awkward import FAMILIES, draw
 from uccrl_opt.model.proof import Line
 from uccrl_solvers.branch import BranchBackend, nodes, search, workers
@@ -89,6 +90,16 @@ def test_an_unsatisfiable_formula_gets_a_proof(variant, gain):
     assert (plan.basis, optimum(plan)) == ("proof", pytest.approx(gain))
 
 
+@pytest.mark.slow
+def test_long_rows_get_planes_that_decide_a_nearly_feasible_episode():
+    """With a pivot in every plane, thousands of splits leave it open."""
+    span = make("weir").unwrapped.span_bound / 4
+    problem = lab.families.episodes("weir", 10**6, radii="tight", span_bound=span, seed=2)[54]
+    plan = uo.solve(problem, "branch", "strict", time_limit=300)
+    assert_proved(problem, plan)
+    assert (plan.status, 10 < plan.stats["nodes"] < 1000) == ("infeasible", True)
+
+
 def test_above_proves_a_bound_or_finds_a_solution_that_breaks_it():
     problem, plan = optima()[0]
     bound = plan.gain + 1e-5
@@ -161,7 +172,7 @@ def test_ctrl_c_ends_the_search(monkeypatch):
 
 def test_threads_change_nothing_in_the_answer_and_leave_nothing_running(monkeypatch):
     problem, _ = max(optima(), key=lambda both: both[1].stats["boxes"])
-    monkeypatch.setattr(search, "_SHARED_STATES", 1)
+    monkeypatch.setattr(search, "_SHARED_ENTRIES", 1)
     before, plans, used = threading.enumerate(), [], []
     narrow, pauses = nodes.Narrower.narrow, np.random.default_rng(0)
 

@@ -66,6 +66,8 @@ def test_no_hints_however_wild_give_too_low_a_height(name):
                 }
                 slopes = {j: int(rng.integers(-(2**50), 2**52)) for j in rows.successors}
                 hints = rng.integers(-1, len(states) + 1, 2).tolist()
+                if rng.random() < 0.3:
+                    hints[0] = int(rng.normal() * ONE)
                 if rows.hints == 3:
                     hints[1] = int(rng.normal() * ONE * rng.choice([0, 0.1, 1]))
                     hints.append(int(rng.normal() * 2.0 ** rng.choice([-9, 10, 28, 30, 60])))

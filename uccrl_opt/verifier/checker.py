@@ -137,12 +137,14 @@ class Polytope:
         Each share lies between the least that `entries` gives and the capacity, so one of those
         two bounds its term. With t = y(pivot), the total is convex in t, and for a given t it is a
         sum of convex terms in one variable each. So it is enough to try the ends of each range.
+        A pivot that is too far from 0 to name a variable is a constant t.
         """
         high, depth, _, orders = y
         if pivot in self.successors:
             first, last = -depth[pivot], high[pivot]
         else:
-            first = last = min((-depth[j] for j in self.successors), default=0)
+            least = min((-depth[j] for j in self.successors), default=0)
+            first = last = pivot if abs(pivot) > len(high) else least
             orders = ()
         rate, at_first, at_last = self.budget * one, 0, 0
         for j, fixed, least, most in self.entries:

@@ -306,6 +306,8 @@ def _read_term(rows: _Rows, node: _Node, latest: _Sum, term: int, words: Ints, a
             return _FAILED
         if last - first == 1 or _is_viable(rows, node, side, pair):
             pivot, summit = words[hint - rows.hints[pair]], words[hint - 1]
+            if not _is_bound(pivot):
+                return _FAILED
             most = outside + _height(rows, node, latest.by_variable, side, pair, pivot, summit)
             length = rows.start[pair + 1] - rows.start[pair] + count + 8
             height = max(height, rows.reward[side, pair] + most + 2 * length * EPSILON * size)
@@ -332,6 +334,7 @@ def _height(
         first, has_pivot = min(first, -depth[j]), has_pivot or j == pivot
         has_summit |= j == summit and rows.masses[e, 3] > 0
         inside += max(slopes[j] * depth[j], -slopes[j] * high[j])
+    first = pivot / _GRID if abs(pivot) > len(high) else first
     first, last = (-depth[pivot], high[pivot]) if has_pivot else (first, first)
 
     height, moves = -np.inf, rows.hints[pair] > 1

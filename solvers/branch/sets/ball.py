@@ -1,9 +1,9 @@
 """L1 balls over all states: β counts at the top, and 1 − β is shared out within the nominal row.
 
 The other polytopes add to this fractional knapsack. For any t it is worth at most
-budget·t + Σ capacity(j)·(y(j) − t)⁺, and a row's hint is the *pivot*, whose y stands for t.
-A successor below t lowers that bound, by the mass that it is *sure* to get because the others have
-no capacity for it.
+budget·t + Σ capacity(j)·(y(j) − t)⁺, and a row's hint is t itself or a *pivot*, whose y
+stands for t. A successor below t lowers that bound, by the mass that it is *sure* to get because
+the others have no capacity for it.
 """
 
 from typing import Any
@@ -12,10 +12,13 @@ import numpy as np
 
 from uccrl_opt import PlanningProblem
 from uccrl_opt._base.arrays import Floats, Ints
+from uccrl_opt.model.proof import GRID_BITS
 from uccrl_opt.model.sets.base import for_entries, marked
 
 from ..arrays import Constraints, Cut, SetRows
 from ..compiling import inner, signed
+
+_SHORT = 5  # successors; in a longer row, a constant t is often better than any pivot
 
 
 def rows(problem: PlanningProblem, unit: float) -> SetRows:
@@ -94,12 +97,51 @@ def plane(sets: Any, model: Constraints, row: int, bounds: Floats, cut: Cut, hin
     if model.spare[row] > 0:
         budget, spare = model.budget[row], model.spare[row]
         low, hints[0] = lowest_plane(model, row, bounds, cut, model.mass, budget, spare)
+        if model.start[row + 1] - model.start[row] > _SHORT:
+            return _level_plane(model, row, bounds, cut, hints, low)
         return low
     total = 0.0
     for e in range(model.start[row], model.start[row + 1]):
         cut.by_entry[e] = model.mass[e]
         total += model.mass[e] * cut.point[model.end[e]]
     return total
+
+
+@inner()
+def _level_plane(
+    model: Constraints, row: int, bounds: Floats, cut: Cut, hints: Ints, other: float
+) -> float:
+    """`plane` with a constant for t, if its value is below that of the `other` plane.
+
+    Each term is then replaced by its chord, as if the successor were at one of its two ends. So
+    the best t is where the budget runs out among those ends.
+    """
+    n, point, begin, stop = len(bounds) // 2, cut.point, model.start[row], model.start[row + 1]
+    flip, spare = n if model.end[begin] < n else -n, model.spare[row]
+    level, step = 0.5 if flip > 0 else -0.5, 0.25
+    for _ in range(14):
+        below = 0.0
+        for e in range(begin, stop):
+            end = model.end[e]
+            low, high = -bounds[end + flip], bounds[end]
+            if low < level:
+                share = 1.0 if high < level else (high - point[end]) / (high - low)
+                below += min(model.mass[e], spare) * share
+        level, step = level + (step if below < spare else -step), step / 2
+    for keep in (False, True):
+        total = model.budget[row] * level
+        for e in range(begin, stop):
+            end, loose = model.end[e], min(model.mass[e], spare)
+            low, high = -bounds[end + flip], bounds[end]
+            rise = 1.0 if low >= level else max(high - level, 0.0) / (high - low + 1e-300)
+            total += loose * (max(low - level, 0.0) + rise * (point[end] - low))
+            total += (model.mass[e] - loose) * (point[end] - level)
+            if keep:
+                cut.by_entry[e] = model.mass[e] - loose * (1 - rise)
+        if total >= other:
+            return other
+    hints[0] = int(level * 2.0**GRID_BITS)  # too far from 0 to be taken for a state
+    return float(total)
 
 
 @inner()
@@ -114,7 +156,8 @@ def lowest_plane(
 ) -> tuple[float, int]:
     """The value and the pivot of the best concave envelope of the knapsack's bound, at the point.
 
-    Each pivot is tried, and the best once more, so that its slopes stay in `cut.by_entry`.
+    Each pivot is tried, and the best once more, so that its slopes stay in `cut.by_entry`. A long
+    row tries only those at which the budget runs out at the point.
     """
     n, point, begin, stop = len(bounds) // 2, cut.point, model.start[row], model.start[row + 1]
     lowest, best = np.inf, signed(begin)
@@ -123,6 +166,13 @@ def lowest_plane(
         pivot = model.end[k]
         flip = n if pivot < n else -n
         bottom, top, at = -bounds[pivot + flip], bounds[pivot], point[pivot]
+        if stop - begin > _SHORT and trial < stop:
+            over = level = 0.0
+            for e in range(begin, stop):
+                over += capacities[e] * (point[model.end[e]] > at + 1e-12)
+                level += capacities[e] * (point[model.end[e]] >= at - 1e-12)
+            if over > budget + 1e-12 or level < budget - 1e-12:
+                continue
         total, rate = budget * at, budget
         for e in range(begin, stop):
             end, mass = model.end[e], capacities[e]
@@ -154,7 +204,10 @@ def lowest_plane(
 def height(sets: Any, model: Constraints, row: int, bounds: Floats, cut: Cut, hints: Ints) -> float:
     n, slopes, pivot, rate = len(bounds) // 2, cut.by_end, hints[0], model.budget[row]
     flip = n if 2 * row < len(model.base) else -n
-    if pivot >= 0:
+    if abs(pivot) > n:
+        bottom = top = pivot / 2.0**GRID_BITS
+        pivot = -1
+    elif pivot >= 0:
         pivot += 0 if flip > 0 else n
         bottom, top, rate = -bounds[pivot + flip], bounds[pivot], rate - slopes[pivot]
     else:
