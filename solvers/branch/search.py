@@ -28,7 +28,8 @@ TOO_LONG = f"the search has ended, but its proof would take more than {MAX_BYTES
 _MET = 3e-11  # units; a point that lacks no more is a solution, as far as floats can tell
 _NEAR = 1e-7  # units; floats leave a node to fractions once it comes this near to being decided
 _SHARED_ENTRIES = 1000  # from here on, nodes take long enough to be shared between two threads
-_CLIMB_EVERY, _SHAKE_EVERY = 32, 8  # splits; the second only until a solution is known
+_PAUSE = 16  # splits between two local searches, at first and after each success
+_SHAKES = 2  # random starts in each, until a solution is known
 # Of the relaxation's margin, for each unit by which the root's gains differ: before a solution is
 # known, when the question is whether there is any, and afterwards.
 _WORTH = 100, 4
@@ -70,7 +71,7 @@ class BranchAndBound:
         self._widest = self._limits + margins
         self._floor, self._highest_miss, self._step = low, -math.inf, 2 * _MET
         self._least_jump = best.request.least_jump(problem) / self.unit
-        self.nodes = 0
+        self.nodes, self._next_look, self._pause = 0, 4, _PAUSE
         self._begin()
 
     def _begin(self) -> None:
@@ -93,27 +94,29 @@ class BranchAndBound:
 
     def _explore(self, settle: Settle | None) -> bool:
         """Return False on finding the first solution, which calls for quite another tree."""
-        waiting, climb, shake = [self.root], None, False
+        waiting, near = [self.root], None
         with self._workers.started():
             while waiting and self.best.goal < self.high:
-                solved, before = self.best.gain > -math.inf, self.nodes
+                solved = self.best.gain > -math.inf
                 if solved and not self._began_with_solution:
                     return False
                 visit = partial(self._visit, solved=solved, exact=settle is not None)
-                result = self._workers.round(waiting, visit, partial(self._look, climb, shake))
+                result = self._workers.round(waiting, visit, partial(self._look, near))
                 self._take_stock(result, settle)
-                waiting, parents = result.waiting, [node for node in result.done if not node.empty]
-                due = (self.nodes - 4) // _CLIMB_EVERY > (before - 4) // _CLIMB_EVERY
-                climb = parents[-1] if due else None
-                shake = self.nodes // _SHAKE_EVERY > before // _SHAKE_EVERY
+                waiting = result.waiting
+                near = next((node for node in reversed(result.done) if not node.empty), None)
         return True
 
-    def _look(self, near: Node | None, shake: bool) -> None:
-        """Look for a better solution by local search."""
-        if near:
+    def _look(self, near: Node | None) -> None:
+        """Look for a better solution by local search, less often the longer that has failed."""
+        if near and self.nodes >= self._next_look:
+            goal = self.best.goal
             self.best.improve(near.point[: self.n - 1] * self.unit)
-        if shake and self.best.gain == -math.inf:
-            self.best.shake()
+            for _ in range(_SHAKES):
+                if self.best.gain == -math.inf:
+                    self.best.shake()
+            self._pause = _PAUSE if self.best.goal > goal else self._pause * 3 // 2
+            self._next_look = self.nodes + self._pause
 
     def _visit(self, splitter: Splitter, node: Node, solved: bool, exact: bool) -> Halves | None:
         """A node that is very near to being decided is not split, but left to `_free`."""

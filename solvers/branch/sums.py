@@ -34,7 +34,7 @@ class Sums(NamedTuple):
     weights: Floats  # a row for each sum
     used: Bools
     most: Floats  # the cut's largest room on the node
-    spread: Floats  # and how far its room varies there
+    spread: Floats  # and how far its room can lie below that
 
     @classmethod
     def of(cls, model: Constraints, lp: Relaxation) -> "Sums":
@@ -102,7 +102,7 @@ def _measure(lp: Relaxation, sums: Sums, i: int, bounds: Floats) -> None:
         high, depth = bounds[end], bounds[end + n if end < n else end - n]
         most += max(slope * high, -slope * depth)
         spread += abs(slope) * (high + depth)
-    sums.most[i], sums.spread[i] = max(most, 0.0), spread
+    sums.most[i], sums.spread[i] = max(most, 0.0), spread - min(most, 0.0)
 
 
 @inner(fastmath={"contract", "reassoc"})

@@ -243,6 +243,17 @@ def test_nor_does_an_offset(offset):
         )
 
 
+def test_a_node_whose_ranges_rule_out_its_order_is_closed():
+    """The order is the whole sum, and must not be dropped as a term that varies little."""
+    problem = uo.PlanningProblem([[[1, 0]], [[0, 1]]], [[0.5], [0.5]], span_bound=1)
+    model = constraints_of(problem, ball.rows(problem, 1), 0, 1)
+    narrower = nodes.Narrower(((None, model),), 3, 1.0, uo.Request())
+    ends = np.array([0.11, 0.91, 0.6, -0.1, -0.9, -0.4])
+    node = nodes.Node(ends, np.ones(4, bool), [], orders=((0, 1),))
+    narrower.narrow(node, 0.5)
+    assert node.empty
+
+
 def test_trimming_keeps_the_last_squeeze_of_an_end_that_an_earlier_one_reads():
     problem = uo.PlanningProblem([[[0.5, 0.5]], [[0, 1]]], [[0], [1]], span_bound=1)
     model = constraints_of(problem, ball.rows(problem, 1), 0, 1)
