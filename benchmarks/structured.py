@@ -109,6 +109,9 @@ def compare(title, models):
             runs.append(solved(free.replace(span_bound=np.ptp(runs[-1][0].bias) / 2)))
         plans, seconds = zip(*runs, strict=True)
         (lower, upper), baseline = timed(policy_iteration, nominal, action)
+        for _ in range(8 if baseline < 1 else 0):  # short times are noisy, so take turns
+            seconds = min(seconds[0], solved(make())[1]), *seconds[1:]
+            baseline = min(baseline, timed(policy_iteration, nominal, action)[1])
         if lower - plans[0].upper_bound > 1e-9 or plans[0].lower_bound - upper > 1e-9:
             faults.append(f"{name}: the baseline's gain is from {lower} to {upper}")
         gap = max((plan.upper_bound - plan.lower_bound) / abs(plan.gain) for plan in plans)

@@ -97,8 +97,8 @@ class Narrower:
         self.count = self.effort = 0  # of nodes and trials, and of their cost in trials
         self.halted = False  # another thread may set it
 
-    def narrow(self, node: Node, least_share: float) -> None:
-        """Propagate, solve the relaxation and write sums, for as long as that shrinks the gap.
+    def narrow(self, node: Node, least_share: float, least_gap: float = -math.inf) -> None:
+        """Propagate, solve the relaxation and write sums, while the gap shrinks towards `least_gap`.
 
         The range of the gain is narrowed only if it loses `least_share` of its width.
         """
@@ -108,7 +108,7 @@ class Narrower:
             relaxation.restart(lp)
         else:
             _copy(node.basis, relaxation.basis(lp))
-        while self._relax(node) and node.gap < _AGAIN * last:
+        while self._relax(node) and least_gap < node.gap < _AGAIN * last:
             last = node.gap
             if not self._conclude(node, shares) or node.empty:
                 break

@@ -123,7 +123,9 @@ class BranchAndBound:
         least = self._above(self.low, -1)
         if self.low > self._floor:  # the lines so far still hold whenever `low` rises
             node.ends[-1] = min(node.ends[-1], least)
-        splitter.narrower.narrow(node, _ROOT_SHARE if node is self.root else _SHARE)
+        # Fractions start from a basis of HiGHS, to which much narrower ranges would be points.
+        least_gap = _NEAR if exact else -math.inf
+        splitter.narrower.narrow(node, _ROOT_SHARE if node is self.root else _SHARE, least_gap)
         if node.empty or node.miss <= _MET:
             return None
         excess = self._top(node) + least

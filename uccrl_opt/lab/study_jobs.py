@@ -22,7 +22,7 @@ from .comparing import MARGIN, Contrast, contrast, solve_from
 from .curve import unconstrained_span
 from .reduction import encode
 
-TASK = "lab study 4"  # a new number whenever the same settings would give another result
+TASK = "lab study 5"  # a new number whenever the same settings would give another result
 
 _Result = TypeVar("_Result")
 _PATIENCE = 16, 128  # times the time limit, while it is open whether strict has any solution
