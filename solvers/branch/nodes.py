@@ -98,7 +98,7 @@ class Narrower:
         self.halted = False  # another thread may set it
 
     def narrow(self, node: Node, least_share: float, least_gap: float = -math.inf) -> None:
-        """Propagate, solve the relaxation and write sums, while the gap shrinks towards `least_gap`.
+        """Propagate, solve the relaxation and write sums while the gap shrinks, to `least_gap`.
 
         The range of the gain is narrowed only if it loses `least_share` of its width.
         """
