@@ -108,14 +108,15 @@ class BranchAndBound:
         return True
 
     def _look(self, near: Node | None) -> None:
-        """Look for a better solution by local search, less often the longer that has failed."""
+        """Local search, which gets rarer while it fails to improve on a solution."""
         if near and self.nodes >= self._next_look:
             goal = self.best.goal
             self.best.improve(near.point[: self.n - 1] * self.unit)
             for _ in range(_SHAKES):
                 if self.best.gain == -math.inf:
                     self.best.shake()
-            self._pause = _PAUSE if self.best.goal > goal else self._pause * 3 // 2
+            in_vain = self.best.goal == goal > -math.inf
+            self._pause = self._pause * 3 // 2 if in_vain else _PAUSE
             self._next_look = self.nodes + self._pause
 
     def _visit(self, splitter: Splitter, node: Node, solved: bool, exact: bool) -> Halves | None:

@@ -58,8 +58,8 @@ def run_study(
         parts: which of "gaps", "sweeps", "timings" and "runs".
         seeds: problems for each family and size; timings and runs take a tenth of that.
         quick: only the smallest sizes and short runs, to try the study out.
-        time_limit: seconds on the clock for each solve. The few that leave open whether strict has
-            a solution are tried again with 16 and then 128 times as long.
+        time_limit: seconds on the clock for each solve. The few that leave the outcome open
+            are tried again with 16 and then 128 times as long.
         workers: as for `uccrl_opt.experiments.run_jobs`.
         scheduler: likewise.
         progress: likewise.

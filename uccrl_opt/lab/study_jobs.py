@@ -25,7 +25,7 @@ from .reduction import encode
 TASK = "lab study 5"  # a new number whenever the same settings would give another result
 
 _Result = TypeVar("_Result")
-_PATIENCE = 16, 128  # times the time limit, while it is open whether strict has any solution
+_PATIENCE = 1, 16, 128  # times the time limit, while the outcome is open
 _TOLERANCES = [10 ** (-power / 2) for power in range(21)]
 
 
@@ -133,15 +133,16 @@ def _contrast(problem: PlanningProblem, time_limit: float, last: Contrast | None
         time_limit,
     )[0]
     for factor in _PATIENCE:
-        if both.outcome == "undecided" and both.strict.gain is None:
+        if both.outcome == "undecided" and both.strict.gain is None and factor > 1:
             both = contrast(problem, None, factor * time_limit, warm_start=last)
-    if both.outcome != "undecided" or both.strict.gain is None:
-        return both
-    # To rule out the gains near the relaxed optimum is far easier than to find the strict one.
-    relaxed = both.relaxed.lower_bound
-    above = relaxed - problem.scale.width(MARGIN / 2, relaxed)
-    search = resolve_name("uccrl_solvers.branch:BranchBackend")(above)
-    return replace(both, strict=solve_from(problem, STRICT, search, time_limit, both.strict))
+        if both.outcome == "undecided" and both.strict.gain is not None:
+            # To rule out the gains near the relaxed optimum is far easier than to find strict's.
+            relaxed = both.relaxed.lower_bound
+            above = relaxed - problem.scale.width(MARGIN / 2, relaxed)
+            search = resolve_name("uccrl_solvers.branch:BranchBackend")(above)
+            strict = solve_from(problem, STRICT, search, factor * time_limit, both.strict)
+            both = replace(both, strict=strict)
+    return both
 
 
 def _outcome(both: Contrast) -> dict[str, Any]:
