@@ -200,6 +200,20 @@ def test_climbs_from_random_points_find_true_solutions_and_no_false_ones():
         assert best.gain <= plan.upper_bound
 
 
+@pytest.mark.parametrize("status", ["optimal", "infeasible"])
+def test_local_search_gets_rarer_only_once_there_is_a_solution(status, monkeypatch):
+    problem, plan = next(both for both in proved(8, 12) if both[1].status == status)
+    best, climbs = Incumbent(problem, uo.Request.of("strict"), plan.upper_bound), []
+    best.gain = plan.lower_bound
+    monkeypatch.setattr(best, "improve", climbs.append)
+    monkeypatch.setattr(best, "shake", lambda: None)
+    tree = search.BranchAndBound(best, 0.0, 1.0)
+    tree.root.point = np.zeros(18)
+    for tree.nodes in range(1600):
+        tree._look(tree.root)
+    assert len(climbs) == {"optimal": 9, "infeasible": 100}[status]
+
+
 def test_a_search_that_is_short_of_memory_finds_the_same_optimum(monkeypatch):
     problem, plan = max(optima(), key=lambda both: both[1].stats["boxes"])
     monkeypatch.setattr(workers, "_BASES", 0)
