@@ -117,11 +117,27 @@ def test_a_full_disk_stops_nothing(total, monkeypatch):
 def test_no_time_limit_counts_compiling(total, monkeypatch):
     now = [0.0]
     monkeypatch.setattr("time.monotonic", lambda: now[0])
-    monkeypatch.setattr(compiling, "seconds", 0.0)
+    monkeypatch.setattr(compiling, "_account", (0.0, 0.0, 0))
     monkeypatch.setattr("numba.core.caching.IndexDataCacheFile.save", lambda *_: now.insert(0, 60))
     request = uo.Request.of(time_limit=5)
     total()(np.ones(SMALL + 1))
     assert (now[0], request.time_left()) == (60, 5)
+
+
+def test_nor_waiting_to_compile_and_two_threads_wait_only_once(total, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    monkeypatch.setattr(compiling, "_account", (0.0, 0.0, 0))
+    monkeypatch.setattr(compiling, "patience", 3.0)
+    monkeypatch.setattr("uccrl_opt._base.kernels._run_in_python", lambda *_: now.insert(0, 10))
+    request = uo.Request.of(time_limit=5)
+    total()(np.ones(2))
+    assert (now[0], request.time_left()) == (10, 5)
+    with compiling.waiting(), compiling.waiting():
+        now[0] = 30
+        assert request.time_left() == 5
+    now[0] = 31
+    assert request.time_left() == 4
 
 
 ANSWERS = """

@@ -273,4 +273,4 @@ def test_a_check_that_the_deadline_cuts_short_proves_nothing(monkeypatch):
     late = uo.solve(problem, lambda problem, request: answer, "strict", time_limit=0)
     assert (late.basis, late.proof) == ("certificate", None)
     assert late.upper_bound > plan.upper_bound
-    assert "the time ran out while it was being checked" in late.reason
+    assert "the time limit was reached while the proof" in late.reason

@@ -65,16 +65,14 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 def _choose(compiled: Any, compile_for: Callable[..., Any], *arguments: Any) -> Any:
     """What numba is to call, when it has no machine code for these arguments yet."""
-    if compiling.patience > 0 and _is_small(arguments):
-        started, stored = time.thread_time(), compiled._cache
-        if not (isinstance(stored, _Cache) and stored.holds(tuple(map(numba.typeof, arguments)))):
-            compiling.patience -= time.thread_time() - started
-            return partial(_run_in_python, compiled.py_func)
-    started = time.monotonic()
-    try:
+    with compiling.waiting():
+        if compiling.patience > 0 and _is_small(arguments):
+            started, stored = time.thread_time(), compiled._cache
+            signature = tuple(map(numba.typeof, arguments))
+            if not (isinstance(stored, _Cache) and stored.holds(signature)):
+                compiling.patience -= time.thread_time() - started
+                return compiling.waiting()(partial(_run_in_python, compiled.py_func))
         return compile_for(*arguments)
-    finally:
-        compiling.seconds += time.monotonic() - started
 
 
 def _is_small(value: Any) -> bool:

@@ -132,7 +132,12 @@ def certify(problem: PlanningProblem, request: Request, answer: Answer, by: str)
     if answer.proof is None or bound >= ceiling.bound:
         return Evidence(solution, ceiling)
     seconds = request.time_left() + _GRACE
-    if fault := proof_fault(problem, answer.proof, bound, witness, floor, seconds):
+    try:
+        fault = proof_fault(problem, answer.proof, bound, witness, floor, seconds)
+    except TimeoutError:
+        late = f"the time limit was reached while the proof of {by} was being checked"
+        return Evidence(solution, ceiling, refused=late)
+    if fault:
         return Evidence(solution, ceiling, refused=f"the proof of {by} is refused: {fault}")
     ceiling = ceiling._replace(floor_witness=floor, proof=answer.proof, near_miss=answer.near_miss)
     if bound == -math.inf:

@@ -61,7 +61,7 @@ class Request:
     deadline: float = math.inf
     start: Floats | None = None
     progress: Progress = no_progress
-    _compiled: float = field(default_factory=lambda: compiling.seconds, repr=False, compare=False)
+    _compiled: float = field(default_factory=compiling.seconds, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.formulation, Formulation):
@@ -112,7 +112,7 @@ class Request:
 
     def time_left(self) -> float:
         """Seconds until the deadline, which compiling puts off; 0 after it."""
-        return max(self.deadline + compiling.seconds - self._compiled - time.monotonic(), 0.0)
+        return max(self.deadline + compiling.seconds() - self._compiled - time.monotonic(), 0.0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -99,9 +99,10 @@ def proof_fault(
     seconds: float = math.inf,
     exact: bool = False,
 ) -> str:
-    """Why `proof` was not found, within `seconds`, to rule out gains above `bound`; else "".
+    """Why `proof` does not rule out gains above `bound`; else "".
 
-    Unless the check is to be `exact`, a long proof is first tried in floats.
+    Raises `TimeoutError` after `seconds`. Unless the check is to be `exact`, a long proof is first
+    tried in floats.
     """
     if proof is None:
         return "the basis is a proof, but there is none"
@@ -171,10 +172,10 @@ def _check_upper_bound(
     seconds: float = math.inf,
     exact: bool = True,
 ) -> None:
-    deadline = time.monotonic() - compiling.seconds + seconds
+    deadline = time.monotonic() - compiling.seconds() + seconds
 
     def late() -> bool:
-        return time.monotonic() - compiling.seconds > deadline
+        return time.monotonic() - compiling.seconds() > deadline
 
     def check(proof: checker.Proof) -> None:
         words = proof.proof.words
@@ -195,7 +196,7 @@ def _in_pieces(words: Any, late: Callable[[], bool]) -> Iterator[Any]:
     """The checker knows no clock, so it is stopped from the side of its input."""
     for begin in range(0, len(words), _PIECE):
         if begin and late():
-            raise InputError("the time ran out while it was being checked")
+            raise TimeoutError
         yield words[begin : begin + _PIECE]
 
 

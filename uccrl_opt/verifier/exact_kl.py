@@ -88,8 +88,14 @@ class KLBall:
 
     def reaches(self, y: Vector, top: int, level: int) -> bool:
         atoms = [(mass, y[j]) for j, mass in self.masses.items()]
-        if sum(mass * value for mass, value in atoms) >= level * self.whole:
+        short = level * self.whole - sum(mass * value for mass, value in atoms)
+        if short <= 0:
             return True
+        # By Pinsker's inequality, a mass of at most √(c/2) moves. That settles most pairs.
+        values = [value for _, value in atoms] + [top] * self.anywhere
+        spread = (max(values) - min(values)) * self.whole
+        if 2 * short**2 * self.radius.denominator > spread**2 * self.radius.numerator:
+            return False
         t, weight = self._best([*atoms, (0, top)] if self.anywhere else atoms)
         value = sum(self._term(mass, value - t, weight) for mass, value in atoms)
         return value + self._rest(top, t, weight) >= level
