@@ -34,6 +34,7 @@ from .linear import LinearSolver, gauss_seidel, multiply
 from .sets import capped_box
 
 _HASTY, _PATIENT = 3, 50  # steps without progress, before the iteration gives up
+_SLOW = 8  # damped steps without progress, after which a front is taken to be on its way
 _MOST_STEPS = 300  # of one loop; rounding can keep it from ending
 _DISCOUNT = 1e-13
 _DECAY = 1.25  # of the damping in one step; any faster, and loops are left over one by one
@@ -58,7 +59,7 @@ class PolicyIteration:
         self._anchor = self.bias.copy()
         self._margin = np.zeros(n)  # what each residual is to have beyond the gain
         self._rounding = np.zeros(n)  # how far floats may leave it from that
-        self._stopped = np.zeros(n, bool)
+        self._stopped, self._last_step = np.zeros(n, bool), np.zeros(n)
         self._home = int(self.bias.argmax())
         self._sort_states()
         # A bound method would make a cycle, which keeps the factors in memory after the solve.
@@ -114,13 +115,19 @@ class PolicyIteration:
         self._evaluate(self._rows.sign * self._rows.rewards[self._work.greedy], 1e-4)
 
     def _steps(self, start: Floats, gain: float, patience: int, damped: bool) -> Iterator[float]:
-        """Howard's method for the maximiser. Undamped, it gives up once a loop has run away."""
+        """Howard's method for the maximiser. Undamped, it gives up once a loop has run away.
+
+        A better loop wins over only a few dozen states in a step. The error stays large while that
+        *front* crosses the chain, so such steps cost no `patience`.
+        """
         self.bias[:] = self._anchor[:] = start
         self._ceiling, self._gain = start.min() + self.bound, gain
-        least, error, idle, settled = math.inf, math.inf, 0, False
+        least, error, idle, stuck, settled = math.inf, math.inf, 0, 0, False
+        crossing = int(self._hops.max()) if patience == _PATIENT else 0
+        large = 1e-3 * self._iterate.problem.reward_scale
         # About the gain. Too much of it costs a few steps, and too little costs hundreds.
         doubt = 2.5 * (max(self._iterate.upper, gain) - min(self._iterate.lower, gain))
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MOST_STEPS + crossing):
             # The new anchor takes away a pull that has stood in for a part of the gain.
             self._gain += damped * self._discount * (self.bias - self._anchor).mean()
             self._anchor[:] = self.bias
@@ -128,15 +135,15 @@ class PolicyIteration:
             self.converged = error <= self._aim
             yield error
             if error < least / 2:
-                least, idle = error, 0
+                least, idle, stuck = error, 0, 0
             elif not error < 0.9 * last:  # after an overshoot, a steady descent may follow
-                idle += 1
-            if self.converged or idle >= patience:
+                idle, stuck = idle + 1, stuck + (settled or not error > large)
+            if self.converged or stuck >= patience or idle >= patience + crossing:
                 return
             # Damped, a loop that earns the doubt more or less than the gain moves by half of H.
-            doubt = min(doubt / _DECAY, error)
+            doubt = min(doubt if idle > _SLOW else doubt / _DECAY, error)
             self._discount = max(2 * doubt / self.bound if damped else 0.0, self._least_discount)
-            effort = min(max(idle - 8 * damped, 1), 10)
+            effort = min(max(idle - _SLOW * damped, 1), 4 if damped else 10)
             was_settled, settled = settled, self._improve(effort, rising=damped)
             if was_settled and settled and error > last / 100:  # only the discount holds it up
                 doubt /= 100
@@ -257,6 +264,9 @@ class PolicyIteration:
         if not np.abs(step).max() < 1e140:
             raise Stopped
         self._counts["newton_steps"] += 1
+        if isinstance(self._rows.sets, capped_box.Arrays):
+            length = self._step_length(step)
+            step, rise = length * step, length * rise
         self._gain += rise
         # Well inside the goal, and inside the one that this gain will lead to.
         scale = self._iterate.problem.scale.at(self._gain)
@@ -268,6 +278,15 @@ class PolicyIteration:
         self._set_ceiling()
         paid = self._rows.rewards[self._work.greedy]
         _find_rounding(chain, bias, paid, self._rows.rounding, self._rounding)
+
+    def _step_length(self, step: Floats) -> float:
+        """Stand-ins can make steps swing to and fro. Then the secant finds the point between."""
+        last, self._last_step = self._last_step, step - step.mean()
+        back = -float(last @ self._last_step)
+        if back <= 0.99 * np.linalg.norm(last) * np.linalg.norm(self._last_step):
+            return 1.0
+        self._last_step[:] = 0.0  # the secant needs two whole steps
+        return 1 / (1 + back / float(last @ last))
 
     def _must_stop(self) -> bool:
         """Whether a solve without stops has left a span above H."""

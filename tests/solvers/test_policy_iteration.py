@@ -115,6 +115,34 @@ def test_poor_loops_are_not_given_up_one_by_one(slip, seed):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::uccrl_opt.InputNotice")
+@pytest.mark.parametrize(
+    ("seed", "sets", "formulation", "bound", "most"),
+    [
+        (4, {}, "relaxed", 8289, 250),
+        (1, {"transition_radius": 0.05, "support": "nominal"}, "robust", 3034, 450),
+    ],
+)
+def test_a_front_may_cross_a_long_walk(seed, sets, formulation, bound, most):
+    problem = walk(6000, 0.1, seed).replace(span_bound=bound, **sets)
+    plan = uo.solve(problem, "evi", formulation, time_limit=60)
+    assert plan.status == "optimal"
+    assert uo.verify(problem, plan).ok
+    assert plan.stats["newton_steps"] < most
+
+
+@pytest.mark.slow
+def test_the_steps_for_capped_boxes_do_not_swing_for_ever():
+    rows = (nominal := walk(3000, 0.1)).transitions
+    bounds = 0.95 * rows, 1.05 * rows
+    problem = nominal.replace(transition_bounds=bounds, unseen_cap=1e-4 / 3000, span_bound=580.43)
+    plan = uo.solve(problem, "evi", time_limit=60)
+    assert plan.status == "optimal"
+    assert uo.verify(problem, plan).ok
+    assert plan.stats["newton_steps"] < 100
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("formulation", ["relaxed", "robust"])
 def test_the_rows_of_capped_boxes_do_not_fill_the_factors(formulation):
     rows = (nominal := tree(1500)).transitions
