@@ -114,3 +114,12 @@ def as_fractions(numbers: Numbers) -> Numbers:
 def worked_out(values: TrueValues, name: str) -> ByPlace:
     found = values.get(name, {})
     return found() if callable(found) else found
+
+
+def rounded_down(number: Fraction) -> float:
+    nearest = float(number)
+    return nearest if nearest <= number else math.nextafter(nearest, -math.inf)
+
+
+def rounded_up(number: Fraction) -> float:
+    return 0.0 - rounded_down(-number)  # so that 0 gets no sign

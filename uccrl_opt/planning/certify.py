@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from .._base.arrays import Floats, Ints, frozen
 from .._base.errors import BackendError
 from ..model.exact import Exact, Fractions
 from ..model.formulation import Formulation
-from ..model.numbers import nearest_floats
+from ..model.numbers import nearest_floats, rounded_down, rounded_up
 from ..model.plan import DECIDED, Enclosure, Status
 from ..model.problem import PlanningProblem
 from ..verifier.bounds import best_pairs, bound_on, floor_bound, reached
@@ -176,7 +175,7 @@ def solution_in_fractions(problem: PlanningProblem, bias: Fractions, by: str) ->
     if strict_excess(arithmetic, vector, gain := earned[greedy].min()) > 0:
         return None
     policy = frozen(problem.pairs.action[greedy].astype(np.int64))
-    return Solution(_rounded_down(gain), frozen(vector.astype(float)), policy, by, tuple(vector))
+    return Solution(rounded_down(gain), frozen(vector.astype(float)), policy, by, tuple(vector))
 
 
 def _of_fractions(
@@ -188,20 +187,15 @@ def _of_fractions(
         frozen(nearest_floats(v)) for v in (exact.bias, exact.upper_witness or exact.bias)
     )
     policy = frozen(np.array([actions[0] for actions in exact.optimal_actions], dtype=np.int64))
-    solution = Solution(_rounded_down(exact.gain), bias, policy, by)
+    solution = Solution(rounded_down(exact.gain), bias, policy, by)
     ceiling = Ceiling(
-        0.0 - _rounded_down(-exact.gain),
+        rounded_up(exact.gain),
         witness,
         by,
         proof=answer.proof,
         near_miss=answer.near_miss,
     )
     return Evidence(solution, ceiling, exact)
-
-
-def _rounded_down(number: Fraction) -> float:
-    nearest = float(number)
-    return nearest if nearest <= number else math.nextafter(nearest, -math.inf)
 
 
 def _vector(value: object) -> Floats | None:

@@ -143,8 +143,8 @@ class Polytope:
         if pivot in self.successors:
             first, last = -depth[pivot], high[pivot]
         else:
-            least = min((-depth[j] for j in self.successors), default=0)
-            first = last = pivot if abs(pivot) > len(high) else least
+            lowest = min((-depth[j] for j in self.successors), default=0)
+            first = last = pivot if abs(pivot) > len(high) else lowest
             orders = ()
         rate, at_first, at_last = self.budget * one, 0, 0
         for j, fixed, least, most in self.entries:

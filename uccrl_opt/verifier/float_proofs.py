@@ -6,7 +6,6 @@ left to the checker, as are exact sums and a sum that is used after a split.
 docs/theory/strict-proofs.md derives the bounds.
 """
 
-import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
@@ -15,6 +14,7 @@ import numpy as np
 
 from .._base.arrays import EPSILON, Bools, Floats, Ints
 from .._base.kernels import kernel
+from ..model.numbers import rounded_up
 from ..model.proof import GRID_BITS
 from .checker import (
     CHOOSE,
@@ -83,7 +83,7 @@ def passes(proof: Proof, words: Ints, late: Callable[[], bool]) -> bool:
     start, variable = np.zeros((2, _ROOM), np.int64)
     slope, height, size, multiplier = np.zeros((4, _ROOM))
     latest = _Sum(start, variable, slope, height, size, multiplier, np.zeros(n + 1), np.zeros(n))
-    bounds = np.array([[_at_least(Fraction(bound, _GRID)) for bound in side] for side in root])
+    bounds = np.array([[rounded_up(Fraction(bound, _GRID)) for bound in side] for side in root])
     banned, at = np.zeros(len(pairs), np.bool_), 0
     waiting: list[tuple[Floats, Bools, list[int], list[int]]] = [(bounds, banned, [], [])]
     while waiting and not late():
@@ -112,15 +112,10 @@ def passes(proof: Proof, words: Ints, late: Callable[[], bool]) -> bool:
     return not waiting and at == len(words)
 
 
-def _at_least(number: Fraction) -> float:
-    nearest = float(number)
-    return nearest if nearest >= number else math.nextafter(nearest, math.inf)
-
-
 def _rows_of(proof: Proof) -> _Rows:
     problem, entries, starts, rewards = proof.problem, [], [0], []
     for rows, *both in zip(problem.sets, *proof.rewards, strict=True):
-        moved = _at_least(Fraction(rows.moved, rows.total))  # so it is 0 only if there is none
+        moved = rounded_up(Fraction(rows.moved, rows.total))  # so it is 0 only if there is none
         for j, *masses in rows.entries:
             entries.append([j, *(m / rows.total for m in masses), moved * (j in rows.reach)])
         starts.append(len(entries))
