@@ -15,6 +15,7 @@ import uccrl_opt as uo
 from uccrl_opt import lab, verifier
 from uccrl_opt.generators.closed_forms import closed_forms
 from uccrl_opt.lab.families import garnet
+from uccrl_solvers.branch import BranchBackend
 
 FILES = Path(__file__).with_name("files")
 BELOW = closed_forms()["strict lies below relaxed"].problem  # strict is 1/4, relaxed 5/8
@@ -188,6 +189,43 @@ def test_a_jump_is_found_again():
     assert uo.verify(problem, plan)
     assert uo.verify(problem, replace(plan, jump=Fraction(7))).failures
     assert not uo.verify(problem, replace(uo.solve(problem), jump=plan.jump))
+    far = problem.replace(span_bound=2.1)
+    assert not uo.verify(far, replace(uo.solve(far, formulation="strict"), jump=plan.jump))
+
+
+def satisfiable_by_search():
+    """Its strict optimum takes branching to find, and jumps at the given span bound."""
+    rng = np.random.default_rng(0)
+    clauses = (rng.permuted(np.tile(np.arange(1, 7), (24, 1)), axis=1)[:, :3]).tolist()
+    signed = [[v * int(rng.choice([-1, 1])) for v in clause] for clause in clauses]
+    problem = lab.encode(lab.Formula(6, signed), "gain")
+    with pytest.warns(uo.InputNotice, match="jumps at H = 1/2"):
+        plan = uo.solve(problem, formulation="strict")
+    assert (plan.gain, plan.stats["nodes"] > 0) == (0.5, True)
+    return problem, plan
+
+
+@pytest.mark.slow
+def test_checking_a_jump_does_not_solve_the_problem_again(monkeypatch):
+    problem, plan = satisfiable_by_search()
+    solve, spans = BranchBackend.solve, []
+
+    def spy(backend, problem, request):
+        spans.append(problem.span_bound)
+        return solve(backend, problem, request)
+
+    monkeypatch.setattr(BranchBackend, "solve", spy)
+    assert uo.verify(problem, plan, exact=True).ok
+    assert problem.span_bound not in spans
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:the strict optimum jumps")
+@pytest.mark.parametrize("backend", [None, "branch"])
+def test_an_optimal_warm_start_spares_the_search_for_one(backend):
+    problem, plan = satisfiable_by_search()
+    again = uo.solve(problem, backend, "strict", warm_start=plan)
+    assert (again.status, again.gain, again.stats.get("nodes", 0)) == ("optimal", 0.5, 0)
 
 
 def test_with_no_backend_named_only_the_time_limit_is_blamed():

@@ -15,6 +15,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -147,10 +148,13 @@ def plan_for(
         outcome = _in_fractions(problem, request, outcome)
     plan = build_plan(problem, request, outcome, time.monotonic() - started)
     if jumps and request.formulation.two_sided and plan.status in DECIDED:
-        known, aside = outcome.attempt.evidence, _aside(request, started)
-        if jump := nearby_jump(problem, aside, known, lambda *asked: decide(*asked).evidence):
-            return replace(plan, jump=jump)
+        jump = jump_near(problem, _aside(request, started), outcome.attempt.evidence)
+        return replace(plan, jump=jump)
     return plan
+
+
+def jump_near(problem: PlanningProblem, request: Request, known: Evidence) -> Fraction | None:
+    return nearby_jump(problem, request, known, lambda *asked: decide(*asked).evidence)
 
 
 class Attempt(NamedTuple):
@@ -234,7 +238,9 @@ def decide(
             continue
         if name == "branch":
             planner = replace(planner, above=above)
-        later = _run(problem, replace(request, start=evidence.start), planner)
+        # evi's witness is no strict solution, and the caller's start may be one.
+        start = evidence.start if evidence.solution or request.start is None else request.start
+        later = _run(problem, replace(request, start=start), planner)
         best = later._replace(evidence=later.evidence.merged(evidence))
     return best
 

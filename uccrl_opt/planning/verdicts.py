@@ -18,14 +18,15 @@ from ..model.durations import honours_durations
 from ..model.exact import brief
 from ..model.gains import Gains
 from ..model.labels import label_fields
+from ..model.numbers import as_typed
 from ..model.plan import DECIDED, Plan, Status
 from ..model.problem import PlanningProblem
 from ..verifier.checks import Doubt, Doubts, Verdict, examine
-from .certify import Evidence
+from .certify import Ceiling, Evidence, Solution
 from .claims import Bounds
 from .context import without_span_bound
 from .protocol import Answer, Progress, Request, no_progress
-from .solve import SEARCH_SECONDS, Attempt, build_plan, decide, evidence_of, judge, plan_for
+from .solve import SEARCH_SECONDS, Attempt, build_plan, decide, evidence_of, judge, jump_near
 from .starts import gains, plausible_part, playing
 
 _USUAL = 1e-6  # of the reward scale: a wider gap is not what a reader takes "optimal" for
@@ -163,9 +164,24 @@ def _jump_doubts(problem: PlanningProblem, plan: Plan, deadline: float) -> Itera
         return
     request = Request(formulation=plan.formulation, tolerance=plan.tolerance, deadline=deadline)
     text = f"the optimum jumps at H = {brief(plan.jump * Fraction(problem.provenance.time_step))}"
-    found = plan_for(problem, None, replace(request, start=plan.bias), jumps=True).jump
+    found = None
+    if plan.formulation.two_sided:
+        found = jump_near(problem, request, _evidence_in(problem, plan))
     if found != plan.jump:
         yield Doubt(f"it says that {text}, which was not borne out", fatal=found is not None)
+
+
+def _evidence_in(problem: PlanningProblem, plan: Plan) -> Evidence:
+    """The bounds of a plan that has been verified, so that no search need be repeated."""
+    solution, by = None, plan.backend
+    if plan.gain is not None:
+        bias, policy = np.asarray(plan.bias), np.asarray(plan.policy)
+        solution = Solution(plan.gain, bias, policy, by, plan.exact_bias)
+    span = problem.span_bound
+    rises = plan.jump is not None and span < math.inf and plan.jump > as_typed(span)
+    infeasible = plan.status == Status.INFEASIBLE
+    ceiling = Ceiling(plan.upper_bound, plan.upper_witness, by, infeasible, near_miss=rises)
+    return Evidence(solution, ceiling)
 
 
 def _start_doubts(problem: PlanningProblem, plan: Plan, deadline: float) -> Iterator[Doubt]:
