@@ -40,6 +40,7 @@ class Constraints(NamedTuple):
     budget: Floats
     spare: Floats
     hint: Ints  # the hints of all rows, one after another, have row r's at hint[r]:hint[r + 1]
+    short: Bools  # the constraints that can have an envelope
     pad: float  # above the rounding error of a row's value
 
     @property
@@ -55,6 +56,19 @@ class Cut(NamedTuple):
     above: Bools
     by_end: Floats
     by_entry: Floats
+
+
+class Corners(NamedTuple):
+    """Scratch arrays for the small linear program of an envelope."""
+
+    point: Floats
+    values: Floats  # of each row of the constraint, at each corner
+    sums: Floats  # of some numbers, over each corner's low entries
+    inverse: Floats  # by column
+    shares: Floats
+    duals: Floats
+    column: Floats
+    place: Ints  # each end's inequality, left at zero
 
 
 class Relaxation(NamedTuple):
@@ -79,7 +93,10 @@ class Relaxation(NamedTuple):
     price: Floats  # the duals of each constraint's cuts, added up
     stake: Floats  # a guess at what each unit of its lack would cost the objective
     futile: Floats  # a lack at which no new cut of the constraint would help
+    saved: Floats  # the duals and the point, during pivots that will be undone
+    left: Ints  # the places of those pivots
     by_end: Floats  # scratch, left at zero
     by_entry: Floats
     filled: Floats
     by_row: Floats
+    corners: Corners

@@ -14,9 +14,10 @@ from uccrl_opt.planning.solve import evidence_of
 
 from ..common.reasons import Stopped
 from ..common.soundness import candidate_slack
-from ..programs.local_search import centred_model, climb, strict_gain
+from ..programs.local_search import Summit, centred_model, climb, strict_gain
 
 Gain = float | Fraction
+_PENALTY = 1e3  # for each unit by which a vector misses a constraint
 
 
 class Incumbent:
@@ -31,7 +32,7 @@ class Incumbent:
         self.bias: Floats | None = None
         self.exact_bias: Fractions | None = None
         self._random = np.random.default_rng(0)
-        self._nearest = math.inf, np.zeros(problem.n_states)  # by how much it misses, and a vector
+        self._highest = Summit(-math.inf, np.zeros(problem.n_states))
 
     @property
     def goal(self) -> Gain:
@@ -54,24 +55,34 @@ class Incumbent:
         if found and found.gain > self.gain:
             self.gain, self.bias, self.exact_bias = found.gain, found.bias, found.exact_bias
 
-    def improve(self, bias: Floats) -> None:
-        """Climb from `bias`."""
-        unit = self._model.unit
-        with suppress(Stopped):  # the search looks at the clock itself, and needs no LP to succeed
-            self.offer(climb(self._model, self.request, bias / unit, 1e3) * unit)
-        self.offer(bias)
+    @property
+    def highest(self) -> Floats:
+        """The best summit of local search so far, which may be no solution yet."""
+        return self._highest.bias * self._model.unit
 
-    def shake(self) -> None:
-        """Climb from a random point around the vector that came nearest to being a solution."""
-        model, (least, nearest) = self._model, self._nearest
-        bias = np.clip(self._random.normal(nearest, model.span / 4), 0, model.span)
-        with suppress(Stopped):
-            for penalty in (self._random.choice([1, 30, 1e3]), 1e3):
-                bias = climb(model, self.request, bias, penalty)
-        miss = model.pessimistic(bias).max() - model.by_state(model.optimistic(bias)).min()
-        if miss < least:
-            self._nearest = miss, bias
-        self.offer(bias * model.unit)
+    def improve(self, bias: Floats) -> Floats:
+        """Climb from `bias`, and return the summit."""
+        summit = self._climb(bias / self._model.unit, _PENALTY)
+        self.offer(bias)
+        return summit
+
+    def shake(self) -> Floats:
+        """Likewise from a random point around the highest summit: near it, if it is a solution."""
+        span, random, solved = self._model.span, self._random, self.gain > -math.inf
+        size = span * (0.1 * 0.15 ** random.random() if solved else 0.25)
+        bias = np.clip(random.normal(self._highest.bias, size), 0, span)
+        penalties = [_PENALTY] if solved else [random.choice([1, 30, _PENALTY]), _PENALTY]
+        return self._climb(bias, *penalties)
+
+    def _climb(self, bias: Floats, *penalties: float) -> Floats:
+        found = self._highest._replace(bias=bias)
+        with suppress(Stopped):  # the search looks at the clock itself, and needs no LP to succeed
+            for penalty in penalties:
+                found = climb(self._model, self.request, found.bias, penalty, last=found.program)
+            if found.value > self._highest.value:
+                self._highest = found
+            self.offer(found.bias * self._model.unit)
+        return found.bias * self._model.unit
 
     def floor(self, witness: Floats) -> float:
         """A little less than min(T⁻v − v), which no strict solution's gain is below."""

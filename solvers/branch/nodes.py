@@ -21,12 +21,14 @@ from .sums import Sums, conclude
 # The shares of a width that a forward and a backward step of propagation must gain. A cut is only
 # as tight as the bounds that forward sweeps give, and those are cheap to check.
 _SHARES, _TRIAL_SHARES = (0.001, 0.02), (0.02, 0.1)
-_BY_SUM = 0.02  # the share that a sum must gain
-_AGAIN = 0.995  # a node is narrowed again if its gap has fallen below this share
+_BY_SUM = 0.05  # the share that a sum must gain
+_AGAIN = 0.985  # a node is narrowed again if its gap has fallen below this share
 _CHUNK = 5 * 10**8  # entries updated between two looks at the clock and at Ctrl-C
 # The cuts that matter enter first, so a little effort shows most of what a split gains.
 _FULL, _TRIAL = Effort(0, 8, 0.002), Effort(relaxation.MOST_PENDING, 4, 0.01)
 _FULL_COST = 5  # of a full solve, in trials
+
+THIN = 1e-11  # no width below this is cut
 
 Models = tuple[tuple[Any, Constraints], ...]  # the sets and constraints, as given and widened
 
@@ -79,6 +81,14 @@ class Node:
         n = len(self.ends) // 2
         return self.ends[:n] + self.ends[n:]
 
+    @property
+    def weights(self) -> Floats:
+        """A guess at how far the objective would fall if each constraint were met.
+
+        One without a price may get one later, so each also counts in proportion to the gap.
+        """
+        return self.lacks * (self.duals + 2 * max(self.gap, 1e-9))
+
 
 Halves = tuple[Node, Node]
 
@@ -86,13 +96,18 @@ Halves = tuple[Node, Node]
 class Narrower:
     """It has its own copy of whatever the kernels write to, so two can work at the same time."""
 
-    def __init__(self, models: Models, n: int, worth: float, request: Request) -> None:
+    def __init__(
+        self, models: Models, typical: Floats, n: int, worth: float, request: Request
+    ) -> None:
         self._models, self._n, self._request = deepcopy(models), n, request
         model = models[0][1]
+        rows = np.repeat(np.arange(len(model.base)), np.diff(model.start))
+        owners = np.repeat(np.arange(len(model.own)), np.diff(model.start[model.first]))
+        self._entries = model.end.astype(int) % n, rows, owners, np.tile(typical, 2)
         self._program = lp = relaxation.new_relaxation(model, n, worth)
         self._agenda, self._sums = Agenda.of(model, n), Sums.of(model, lp)
         self._steps = np.zeros(400 * n + 4000, np.int64)
-        longest = 3 * lp.end.size + lp.hints.size + len(self._sums.weights) * (5 * n + 8)
+        longest = 3 * lp.end.size + lp.hints.size + n * (n + 40) + 100
         self._log = np.zeros(longest, np.int64)
         self.count = self.effort = 0  # of nodes and trials, and of their cost in trials
         self.halted = False  # another thread may set it
@@ -110,7 +125,7 @@ class Narrower:
             _copy(node.basis, relaxation.basis(lp))
         while self._relax(node) and least_gap < node.gap < _AGAIN * last:
             last = node.gap
-            if not self._conclude(node, shares) or node.empty:
+            if not self._conclude(node, shares, np.argsort(-self.blame(node))) or node.empty:
                 break
         node.basis = None if node.empty else [each.copy() for each in relaxation.basis(lp)]
 
@@ -134,6 +149,15 @@ class Narrower:
         half.gap = parent.gap if status == relaxation.LOST else relaxation.gap(lp, trial.ends)
         return trial.widths
 
+    def blame(self, node: Node) -> Floats:
+        """Share out the weight of each constraint among the successors that make it lack."""
+        n, widths, room = self._n, node.widths, node.ends - node.point
+        variable, row, owner, typical = self._entries
+        inside = room[:n] * room[n:] / np.maximum(widths, THIN)  # a cut is exact at a corner
+        doubt = ((inside + 0.01 * widths) * (widths > THIN))[variable] * typical * node.viable[row]
+        shares = node.weights / (np.bincount(owner, doubt, len(node.lacks)) + 1e-300)
+        return np.asarray(np.bincount(variable, shares[owner] * doubt, n), float)
+
     def _relax(self, node: Node) -> bool:
         """Propagate and solve the relaxation, and return whether that has an optimum."""
         (sets, model), lp, n, ends = self._models[node.widened], self._program, self._n, node.ends
@@ -146,7 +170,7 @@ class Narrower:
             relaxation.restart(lp)
             status = self._solve_fully(node)
         if status == relaxation.EMPTY:
-            self._conclude(node, np.ones(n))
+            self._conclude(node, np.ones(n), np.arange(0))
         node.point = np.fmax(np.fmin(lp.point[: 2 * n], ends), -np.append(ends[n:], ends[:n]))
         if node.empty:
             return False
@@ -169,11 +193,11 @@ class Narrower:
             sets, model, self._agenda, node.ends, node.viable, seen, changed, *shares, log
         )
 
-    def _conclude(self, node: Node, shares: Floats) -> bool:
+    def _conclude(self, node: Node, shares: Floats, order: Ints) -> bool:
         """Write the sums that take these shares off the widths. Return whether there are any."""
         log = self._log
         log[0] = 1
-        node.empty = conclude(self._program, self._sums, node.ends, shares, log)
+        node.empty = conclude(self._program, self._sums, node.ends, shares, order, log)
         node.lines.append(log[1 : log[0]].copy())
         return bool(log[0] > 1)
 

@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uccrl_opt._base.arrays import Bools, Floats, Ints
-from uccrl_opt.model.proof import ORDER_TERM
+from uccrl_opt.model.proof import CORNERS, ORDER_TERM
 
+from . import envelope
 from .arrays import Constraints, Cut, Relaxation
 from .compiling import inner, outer, signed
 from .sets import at_point, height, plane
@@ -69,10 +70,13 @@ def new_relaxation(model: Constraints, n: int, worth: float) -> Relaxation:
         price=np.zeros(len(model.own)),
         stake=np.zeros(len(model.own)),
         futile=np.zeros(len(model.own)),
+        saved=np.zeros((2, 2 * size)),
+        left=np.zeros(MOST_PENDING, np.int64),
         by_end=np.zeros(2 * n),
         by_entry=np.zeros(len(model.end)),
         filled=np.zeros(len(model.end)),
         by_row=np.zeros(len(model.base)),
+        corners=envelope.new_corners(n),
     )
     restart(program)
     return program
@@ -119,7 +123,11 @@ def solve(
                 return PAUSED
             if lp.pending[0] == MOST_PENDING:
                 fold(lp)
-            if not _exchange(lp, entering):
+            if exchange(lp, entering) < 0:
+                for i in range(size):
+                    lp.weight[i] = max(-lp.rates[lp.pending[0], i], 0.0)
+                lp.weight[size] = 1.0
+                swap(lp, size, entering)
                 return EMPTY
             continue
 
@@ -129,9 +137,7 @@ def solve(
         for c in range(len(model.own) if rounds >= 0 else 0):
             enough = max(matters / lp.stake[c], _FEASIBLE)
             if lp.lack[c] > enough + lp.futile[c] and count < len(lp.size) - 1:
-                _cut(sets, model, lp, count, c, bounds, viable)
-                lp.height[count] = _height(sets, model, lp, count, bounds, viable)
-                room = _room(lp, count)
+                room = _cut(sets, model, lp, count, c, bounds, viable, matters)
                 lp.futile[c] = max(lp.lack[c] + room, 0.0)
                 if room < -max(0.02 * lp.lack[c], enough):
                     count += 1
@@ -197,11 +203,10 @@ def _most_violated(lp: Relaxation, bounds: Floats, orders: Ints, count: int, mat
         if room < worst:
             worst, entering = room, i
     for end in range(len(point)):
-        bound = _bound(bounds, end)
+        bound = bound_on(bounds, end)
         if bound - point[end] < worst:
             worst, entering = bound - point[end], count
-            lp.constraint[count], lp.size[count], lp.height[count] = BOUND, 1, bound
-            lp.end[count, 0], lp.slope[count, 0] = end, -1.0
+            write_bound(lp, count, signed(end), bound)
     for k in range(len(orders)):
         high, low = orders[k, 0], orders[k, 1]
         if point[high] - point[low] < worst:
@@ -212,6 +217,12 @@ def _most_violated(lp: Relaxation, bounds: Floats, orders: Ints, count: int, mat
     return int(entering)
 
 
+@inner(inline="always")
+def write_bound(lp: Relaxation, slot: int, end: int, bound: float) -> None:
+    lp.constraint[slot], lp.size[slot], lp.height[slot] = BOUND, 1, bound
+    lp.end[slot, 0], lp.slope[slot, 0] = end, -1.0
+
+
 @outer()
 def gap(lp: Relaxation, bounds: Floats) -> float:
     """How far the objective at the point lies above the node's least gain."""
@@ -220,7 +231,7 @@ def gap(lp: Relaxation, bounds: Floats) -> float:
 
 
 @inner()
-def _bound(bounds: Floats, end: int) -> float:
+def bound_on(bounds: Floats, end: int) -> float:
     """The margin lies between 0 and 1."""
     if end < len(bounds):
         return float(bounds[end])
@@ -268,8 +279,11 @@ def _room(lp: Relaxation, i: int) -> float:
 
 
 @inner(fastmath={"contract", "reassoc"})
-def _exchange(lp: Relaxation, entering: int) -> bool:
-    """Bring a violated cut into the basis. If none can leave, `weight` proves the node empty."""
+def exchange(lp: Relaxation, entering: int) -> int:
+    """Bring a violated cut into the basis, and return its place there.
+
+    If no cut can leave, that is −1, and the next row of `rates`, negated, proves the node empty.
+    """
     size, inverse, pending = len(lp.dual), lp.inverse, lp.pending[0]
     room, rate, column = _room(lp, entering), lp.rates[pending], lp.columns[pending]
     for i in range(size):
@@ -290,11 +304,7 @@ def _exchange(lp: Relaxation, entering: int) -> bool:
         if rate[i] > 1e-9 and lp.dual[i] + 1e-14 < least * rate[i]:
             least, leaving = (lp.dual[i] + 1e-14) / rate[i], i
     if leaving < 0:
-        for i in range(size):
-            lp.weight[i] = max(-rate[i], 0.0)
-        lp.weight[size] = 1.0
-        _swap(lp, size, entering)
-        return False
+        return -1
 
     scale = 1 / rate[leaving]
     step = lp.dual[leaving] * scale
@@ -310,8 +320,8 @@ def _exchange(lp: Relaxation, entering: int) -> bool:
     _move(lp.point, column, room)
     rate[leaving] -= 1
     lp.pending[0] += 1
-    _swap(lp, leaving, entering)
-    return True
+    swap(lp, leaving, entering)
+    return int(leaving)
 
 
 @inner(inline="always")
@@ -324,7 +334,7 @@ def _entry(lp: Relaxation, i: int, e: int) -> tuple[int, float]:
 
 
 @inner()
-def _swap(lp: Relaxation, a: int, b: int) -> None:
+def swap(lp: Relaxation, a: int, b: int) -> None:
     for e in range(max(lp.size[a], lp.size[b])):
         lp.end[a, e], lp.end[b, e] = lp.end[b, e], lp.end[a, e]
         lp.slope[a, e], lp.slope[b, e] = lp.slope[b, e], lp.slope[a, e]
@@ -348,9 +358,38 @@ def _lack(sets: Any, model: Constraints, c: int, point: Floats, viable: Bools) -
 
 @inner()
 def _cut(
+    sets: Any,
+    model: Constraints,
+    lp: Relaxation,
+    slot: int,
+    c: int,
+    bounds: Floats,
+    viable: Bools,
+    matters: float,
+) -> float:
+    """Write a cut that is low at the point, and return its room there.
+
+    Planes are quick and know the orders. An envelope is tried if they leave a lack that `matters`.
+    """
+    _blend_planes(sets, model, lp, slot, c, bounds, viable)
+    room = _write_cut(sets, model, lp, slot, c, bounds, viable)
+    left = lp.lack[c] + room
+    if model.short[c] and left * lp.price[c] > 2 * matters:
+        envelope.fit(sets, model, lp.corners, c, bounds, viable, lp.point, lp.by_end)
+        for at in range(lp.hints.shape[1]):
+            lp.hints[slot + 1, at] = CORNERS
+        other = _write_cut(sets, model, lp, slot + 1, c, bounds, viable)
+        if other < room - 0.02 * left - 1e-9:  # its height takes longer to find
+            swap(lp, slot, slot + 1)
+            return other
+    return room
+
+
+@inner()
+def _blend_planes(
     sets: Any, model: Constraints, lp: Relaxation, slot: int, c: int, bounds: Floats, viable: Bools
 ) -> None:
-    """Write a cut that is low at the point: a plane for each viable row, blended if several."""
+    """Find a plane for each viable row, and leave slopes that are low at the point in `by_end`."""
     n, point, slopes, own = len(bounds) // 2, lp.point, lp.by_entry, model.own[c]
     flip, first, last = n if own < n else -n, model.first[c], model.first[c + 1]
     options, cut = 0, Cut(point, lp.above, lp.by_end, slopes)
@@ -370,11 +409,18 @@ def _cut(
     if options > 1:
         _blend(model, cut, lp.by_row, lp.filled, c, bounds, viable)
 
-    size = 0
     for r in range(first, last):
         for e in range(model.start[r], model.start[r + 1] if viable[r] else 0):
             lp.by_end[model.end[e]] += slopes[e]
-    for e in range(model.start[first], model.start[last]):
+
+
+@inner()
+def _write_cut(
+    sets: Any, model: Constraints, lp: Relaxation, slot: int, c: int, bounds: Floats, viable: Bools
+) -> float:
+    """Take the slopes out of `by_end`, and return the cut's room at the point."""
+    n, own, size = len(bounds) // 2, model.own[c], 0
+    for e in range(model.start[model.first[c]], model.start[model.first[c + 1]]):
         end = model.end[e]
         if lp.by_end[end] != 0:
             lp.end[slot, size], lp.slope[slot, size], lp.by_end[end] = end, lp.by_end[end], 0.0
@@ -383,6 +429,8 @@ def _cut(
     lp.slope[slot, size] = lp.slope[slot, size + 1] = -1.0
     lp.end[slot, size + 2], lp.slope[slot, size + 2] = 2 * n, 0.0 if own < n else -1.0
     lp.constraint[slot], lp.size[slot] = c, size + OWN_ENTRIES
+    lp.height[slot] = _height(sets, model, lp, slot, bounds, viable)
+    return _room(lp, slot)
 
 
 @inner()
@@ -444,7 +492,7 @@ def _height(
     """A little more than the checker will find."""
     c, n, slopes = lp.constraint[slot], len(bounds) // 2, lp.by_end
     if c < 0:
-        return _bound(bounds, signed(lp.end[slot, 0])) if c == BOUND else 0.0
+        return bound_on(bounds, signed(lp.end[slot, 0])) if c == BOUND else 0.0
     cut = Cut(lp.point, lp.above, slopes, lp.by_entry)
     flip, outside, most = n if model.own[c] < n else -n, 0.0, -16.0
     for e in range(lp.size[slot] - OWN_ENTRIES):
@@ -458,7 +506,10 @@ def _height(
         for e in range(model.start[r], model.start[r + 1]):
             end = model.end[e]
             value -= max(slopes[end] * bounds[end + flip], -slopes[end] * bounds[end])
-        most = max(most, value + height(sets, model, r, bounds, cut, lp.hints[slot, at:]))
+        if lp.hints[slot, at] == CORNERS:
+            most = max(most, value + envelope.height(sets, model, lp.corners, r, bounds, slopes))
+        else:
+            most = max(most, value + height(sets, model, r, bounds, cut, lp.hints[slot, at:]))
     for e in range(lp.size[slot] - OWN_ENTRIES):
         slopes[lp.end[slot, e]] = 0.0
     return float(most + model.pad * (model.first[c + 1] - model.first[c]))

@@ -17,9 +17,9 @@ from ..common.reasons import ROUNDING, Stopped
 from .constraints import constraints_of
 from .incumbent import Gain, Incumbent
 from .nodes import Halves, Narrower, Node
+from .scouting import Scout
 from .sets import kind_named
 from .splitting import Splitter
-from .trimming import trimmed
 from .workers import Round, Workers
 
 UNSETTLED = f"{ROUNDING}: a part of the search is too narrow for floats to decide"
@@ -28,8 +28,6 @@ TOO_LONG = f"the search has ended, but its proof would take more than {MAX_BYTES
 _MET = 3e-11  # units; a point that lacks no more is a solution, as far as floats can tell
 _NEAR = 1e-7  # units; floats leave a node to fractions once it comes this near to being decided
 _SHARED_ENTRIES = 1000  # from here on, nodes take long enough to be shared between two threads
-_PAUSE = 16  # splits between two local searches, at first and after each success
-_SHAKES = 2  # random starts in each, until a solution is known
 # Of the relaxation's margin, for each unit by which the root's gains differ: before a solution is
 # known, when the question is whether there is any, and afterwards.
 _WORTH = 100, 4
@@ -71,7 +69,7 @@ class BranchAndBound:
         self._widest = self._limits + margins
         self._floor, self._highest_miss, self._step = low, -math.inf, 2 * _MET
         self._least_jump = best.request.least_jump(problem) / self.unit
-        self.nodes, self._next_look, self._pause = 0, 4, _PAUSE
+        self.nodes = 0
         self._begin()
 
     def _begin(self) -> None:
@@ -79,10 +77,15 @@ class BranchAndBound:
         self._began_with_solution = self.best.gain > -math.inf
         worth = _WORTH[self._began_with_solution] * float(self.high - self.low) / self.unit + 1e-7
         count = 2 if len(self.model.end) >= _SHARED_ENTRIES else 1
-        narrowers = (Narrower(self._models, self.n, worth, self.best.request) for _ in range(count))
-        self._workers = Workers([Splitter(each, self.model, self._rows) for each in narrowers])
+        narrower = partial(
+            Narrower, self._models, self._rows.typical, self.n, worth, self.best.request
+        )
+        self._workers = Workers(
+            [Splitter(narrower(), self.model, self._rows) for _ in range(count)]
+        )
         viable = np.ones(len(self.model.base), np.bool_)
         self.root = Node(self._widest.copy(), viable, [], widened=True)
+        self._scout = Scout(self.best, narrower(), self.root, self.unit)
         # Each node's path from the root, and its lines; None once they are too many to keep.
         self._lines: dict[str, Ints] | None = {}
         self._words = 0
@@ -101,23 +104,12 @@ class BranchAndBound:
                 if solved and not self._began_with_solution:
                     return False
                 visit = partial(self._visit, solved=solved, exact=settle is not None)
-                result = self._workers.round(waiting, visit, partial(self._look, near))
+                look = partial(self._scout.look, near, self.nodes, self._above(self.low, -1))
+                result = self._workers.round(waiting, visit, look)
                 self._take_stock(result, settle)
                 waiting = result.waiting
                 near = next((node for node in reversed(result.done) if not node.empty), None)
         return True
-
-    def _look(self, near: Node | None) -> None:
-        """Local search, which gets rarer while it fails to improve on a solution."""
-        if near and self.nodes >= self._next_look:
-            goal = self.best.goal
-            self.best.improve(near.point[: self.n - 1] * self.unit)
-            for _ in range(_SHAKES):
-                if self.best.gain == -math.inf:
-                    self.best.shake()
-            in_vain = self.best.goal == goal > -math.inf
-            self._pause = self._pause * 3 // 2 if in_vain else _PAUSE
-            self._next_look = self.nodes + self._pause
 
     def _visit(self, splitter: Splitter, node: Node, solved: bool, exact: bool) -> Halves | None:
         """A node that is very near to being decided is not split, but left to `_free`."""
@@ -203,8 +195,7 @@ class BranchAndBound:
 
     def _packed(self, lines: dict[str, Ints], exact_parts: dict[str, Any]) -> bytes | None:
         """It empties `lines`, which may take much memory."""
-        depth = max(map(len, lines)) + 1
-        words = trimmed(self.model, np.concatenate([*map(lines.pop, sorted(lines))]), depth)
+        words = np.concatenate([*map(lines.pop, sorted(lines))])
         try:
             return pack(Content(words, self.exponent - GRID_BITS, self.origin, **exact_parts))
         except TooLargeError:

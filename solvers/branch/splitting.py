@@ -14,13 +14,12 @@ from uccrl_opt._base.arrays import Floats
 from uccrl_opt.model.proof import GRID_BITS, Line
 
 from .arrays import Constraints, SetRows
-from .nodes import Halves, Narrower, Node
+from .nodes import THIN, Halves, Narrower, Node
 
-_THIN = 1e-11  # no width below this is cut
-_TRIES, _PATIENCE = 10, 4  # choices tried: at most, and after the best so far
+_TRIES, _PATIENCE = 40, 4  # choices tried: at most, and after the best so far
 _STEEPNESS = 8  # the work at a node is taken to grow as this power of its gap
 _FINAL = 0.3  # the discount on a split that makes a constraint linear, and so is never repeated
-_SMALL = 0.5  # halves of this size together end the trials
+_SMALL, _POOR = 0.5, 0.9  # halves of these sizes together end the trials, and never do
 
 
 class Splitter:
@@ -31,10 +30,8 @@ class Splitter:
         self.n = rows.capacities.shape[1] + 1
         self.merit = np.ones(self.n + len(model.own))  # how much each choice lately shrank a node
         self.lengths = np.diff(model.start)
-        self.row = np.repeat(np.arange(len(model.base)), self.lengths)  # of each entry
         self.constraint = np.repeat(np.arange(len(model.own)), np.diff(model.first))  # of each row
         self.typical = np.tile(rows.typical, 2)
-        self.variable, self.owner = model.end.astype(int) % self.n, self.constraint[self.row]
         self.listed = np.tile(1 - rows.at_top, 2)
         self.summit, self.curved = np.tile(rows.at_summit > 0, 2), np.tile(rows.curved, 2)
         self.linear = (((model.spare == 0) & ~self.summit) | (self.lengths < 2)) & ~self.curved
@@ -47,26 +44,16 @@ class Splitter:
             if size < least:
                 best, least, since = halves, size, 1
             self.merit[choice] = (self.merit[choice] + max(2 - size, 0.01)) / 2
-            if least <= _SMALL or since > _PATIENCE:
+            if least <= _SMALL or (since > _PATIENCE and least < _POOR):
                 break
         return best
 
-    def _blame(self, node: Node) -> Floats:
-        """Share out the weight of each constraint among the successors that make it lack."""
-        n, widths, room = self.n, node.widths, node.ends - node.point
-        inside = room[:n] * room[n:] / np.maximum(widths, _THIN)  # a cut is exact at a corner
-        doubt = ((inside + 0.01 * widths) * (widths > _THIN))[self.variable]
-        doubt *= self.typical * node.viable[self.row]
-        totals = np.bincount(self.owner, doubt, len(node.lacks)) + 1e-300
-        shares = doubt / totals[self.owner]
-        return np.asarray(np.bincount(self.variable, _weights(node)[self.owner] * shares, n), float)
-
     def _trials(self, node: Node) -> Iterator[tuple[int, Halves, float]]:
         """The choices that can be made, the most promising first."""
-        weights, options = _weights(node), np.bincount(self.constraint, node.viable)
-        scores = np.append(self._blame(node), weights * np.where(options > 1, 1.0, 1.2))
+        weights, options = node.weights, np.bincount(self.constraint, node.viable)
+        scores = np.append(self.narrower.blame(node), weights * np.where(options > 1, 1.0, 1.2))
         # A chosen linear row raises its successors only as far as the least gain asks.
-        if node.widths[-1] > _THIN and weights[self.constraint[self.linear & node.viable]].any():
+        if node.widths[-1] > THIN and weights[self.constraint[self.linear & node.viable]].any():
             scores[self.n - 1] = scores.max()
         scores *= self.merit
         for choice in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)].tolist():
@@ -133,14 +120,6 @@ class Splitter:
                 if at != k and overlap[at] > 0 and {(i, j), (j, i)}.isdisjoint(node.orders):
                     return node.order(i, j)
         return None
-
-
-def _weights(node: Node) -> Floats:
-    """A guess at how far the objective would fall if each constraint were met.
-
-    One without a price may get one later, so each also counts in proportion to the gap.
-    """
-    return node.lacks * (node.duals + 2 * max(node.gap, 1e-9))
 
 
 def _size(half: Node, widths: Floats, node: Node, gap: float) -> float:

@@ -7,6 +7,7 @@ vector that is not. Solving it and freezing again never lowers the penalised gai
 
 import math
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,24 +31,37 @@ def strict_gain(model: ScaledProblem, bias: Floats, slack: float) -> float:
     return gain if model.pessimistic(bias).max() <= gain + slack else -math.inf
 
 
+class Summit(NamedTuple):
+    """The optimum of a frozen program."""
+
+    value: float  # the gain, less the penalties
+    bias: Floats
+    program: LinearProgram | None = None  # its basis is a good start for a climb nearby
+
+
 def climb(
-    model: ScaledProblem, request: Request, bias: Floats, penalty: float, strict: bool = True
-) -> Floats:
+    model: ScaledProblem,
+    request: Request,
+    bias: Floats,
+    penalty: float,
+    strict: bool = True,
+    last: LinearProgram | None = None,
+) -> Summit:
     """Freeze and solve until that stops helping."""
-    best, last = -math.inf, None
+    best, found = -math.inf, Summit(-math.inf, bias, last)
     for _ in range(_MOST_ROUNDS):
-        value, bias, last = _frozen_optimum(model, request, bias, penalty, strict, last=last)
-        if value <= best + 1e-11:
+        found = _frozen_optimum(model, request, found.bias, penalty, strict, last=found.program)
+        if found.value <= best + 1e-11:
             break
-        best = value
-    return bias
+        best = found.value
+    return found
 
 
 def strict_gain_within(problem: PlanningProblem, request: Request, bias: Floats) -> float:
     """The gain of the program that is frozen at `bias`; -inf unless floats find it a solution."""
     model = centred_model(problem)
     with suppress(Stopped):
-        bias = _frozen_optimum(model, request, bias / model.unit, 1e6, True)[1]
+        bias = _frozen_optimum(model, request, bias / model.unit, 1e6, True).bias
         slack = max(1e-12, min(request.tolerance, 1e-6) / 1000) * np.ptp(bias)
         return strict_gain(model, bias, slack) * model.unit + problem.scale.offset
     return -math.inf
@@ -91,8 +105,8 @@ def _frozen_optimum(
     strict: bool,
     margin: float = 0.0,
     last: LinearProgram | None = None,
-) -> tuple[float, Floats, LinearProgram]:
-    """The penalised gain, its bias and the program. The `last` round's program gives a start."""
+) -> Summit:
+    """The `last` round's program gives a start."""
     n, every = model.n, np.arange(len(model.state))
     greedy = model.greedy(model.optimistic(bias))
     # Columns: h, g, and each state's slack in g + h ≤ U h (negative) and in D h ≤ g + h.
@@ -114,5 +128,5 @@ def _frozen_optimum(
         program.set_cost(cost)
         program.start_like(program)
     if (solution := program.solve(request)) is None:
-        return -math.inf, bias, program
-    return float(-cost @ solution), solution[:n], program
+        return Summit(-math.inf, bias, program)
+    return Summit(float(-cost @ solution), solution[:n], program)

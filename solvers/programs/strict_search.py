@@ -86,7 +86,7 @@ class Stages:
             self.stats["nodes"] = search.nodes
             if self.bias is not None and not self.request.formulation.pessimistic:
                 with suppress(Stopped):
-                    self.bias = climb(self.model, self._grace(), self.bias, 1e6, strict=False)
+                    self.bias = climb(self.model, self._grace(), self.bias, 1e6, strict=False).bias
         else:
             self._take(search)
             if self.bias is None:
@@ -114,7 +114,7 @@ class Stages:
         if search.bias is not None:
             # Solving again with the binaries fixed removes what their tolerance let through.
             with suppress(Stopped):
-                self._offer(climb(self.model, self._grace(), search.bias, 1e6))
+                self._offer(climb(self.model, self._grace(), search.bias, 1e6).bias)
             if self.gain == -math.inf:
                 self._offer(search.bias)
         self.searched = search_is_sound(
@@ -154,7 +154,7 @@ class Stages:
         span = min(self.model.span, np.ptp(high))
         for bias in (high, low, (high + low) / 2, self.relaxed.lower.bias, *(span * shares)):
             for penalty in _PENALTIES:
-                bias = climb(self.model, self.request, bias, penalty)
+                bias = climb(self.model, self.request, bias, penalty).bias
                 if strict_gain(self.model, bias, self.slack) > -math.inf:
                     break
             if self._offer(bias):

@@ -15,12 +15,11 @@ import uccrl_opt as uo
 from uccrl_opt import lab
 from uccrl_opt.environments import make
 from uccrl_opt.generators.awkward import FAMILIES, draw
-from uccrl_opt.model.proof import Line
 from uccrl_solvers.branch import BranchBackend, nodes, search, workers
 from uccrl_solvers.branch.constraints import constraints_of
 from uccrl_solvers.branch.incumbent import Incumbent
+from uccrl_solvers.branch.scouting import Scout
 from uccrl_solvers.branch.sets import ball
-from uccrl_solvers.branch.trimming import trimmed
 
 
 def optima(states=8):
@@ -188,7 +187,7 @@ def test_threads_change_nothing_in_the_answer_and_leave_nothing_running(monkeypa
         plans.append(uo.solve(problem, "branch", "strict"))
     assert_proved(problem, plans[0])
     assert len({(plan.status, plan.gain, plan.proof) for plan in plans}) == 1
-    assert ([*map(len, used)], threading.enumerate()) == ([1, 2, 2], before)
+    assert ([*map(len, used)], threading.enumerate()) == ([1, 3, 3], before)  # with the scout
 
 
 def test_climbs_from_random_points_find_true_solutions_and_no_false_ones():
@@ -207,11 +206,26 @@ def test_local_search_gets_rarer_only_once_there_is_a_solution(status, monkeypat
     best.gain = plan.lower_bound
     monkeypatch.setattr(best, "improve", climbs.append)
     monkeypatch.setattr(best, "shake", lambda: None)
+    monkeypatch.setattr(Scout, "_cross", lambda *_: None)
     tree = search.BranchAndBound(best, 0.0, 1.0)
     tree.root.point = np.zeros(18)
-    for tree.nodes in range(1600):
-        tree._look(tree.root)
-    assert len(climbs) == {"optimal": 9, "infeasible": 100}[status]
+    for splits in range(602):
+        tree._scout.look(tree.root, splits, 0.0)
+    assert len(climbs) == {"optimal": 11, "infeasible": 100}[status]
+
+
+def test_two_summits_give_a_higher_one_with_the_best_of_both():
+    problem, gains = binding_garnet(60, 4), []
+    for seed in range(12):
+        best = Incumbent(problem, uo.Request.of("strict"), uo.solve(problem).upper_bound)
+        best._random = np.random.default_rng(seed)
+        best.improve(uo.solve(problem).bias)
+        one, other = best.highest, best.shake()
+        before, tree = best.gain, search.BranchAndBound(best, best.goal, best.upper)
+        tree._scout._narrower.narrow(tree.root, 0.02)
+        tree._scout._cross(one, other, tree.root.ends[-1])
+        gains.append(best.gain - before)
+    assert max(gains) > 1e-6
 
 
 def test_a_search_that_is_short_of_memory_finds_the_same_optimum(monkeypatch):
@@ -261,19 +275,11 @@ def test_a_node_whose_ranges_rule_out_its_order_is_closed():
     """The order is the whole sum, and must not be dropped as a term that varies little."""
     problem = uo.PlanningProblem([[[1, 0]], [[0, 1]]], [[0.5], [0.5]], span_bound=1)
     model = constraints_of(problem, ball.rows(problem, 1), 0, 1)
-    narrower = nodes.Narrower(((None, model),), 3, 1.0, uo.Request())
+    narrower = nodes.Narrower(((None, model),), np.ones(2), 3, 1.0, uo.Request())
     ends = np.array([0.11, 0.91, 0.6, -0.1, -0.9, -0.4])
     node = nodes.Node(ends, np.ones(4, bool), [], orders=((0, 1),))
     narrower.narrow(node, 0.5)
     assert node.empty
-
-
-def test_trimming_keeps_the_last_squeeze_of_an_end_that_an_earlier_one_reads():
-    problem = uo.PlanningProblem([[[0.5, 0.5]], [[0, 1]]], [[0], [1]], span_bound=1)
-    model = constraints_of(problem, ball.rows(problem, 1), 0, 1)
-    loose, reader, tight = [Line.SQUEEZE, 1, 50], [Line.SQUEEZE, 0, 40], [Line.SQUEEZE, 1, 30]
-    needed = [*reader, *tight, Line.LEAF, 2]
-    assert trimmed(model, np.array(loose + needed), 0).tolist() == needed
 
 
 def test_relaxed_is_answered_too():

@@ -6,17 +6,19 @@ import zlib
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 import pytest
-from problems import proved
+from problems import binding_garnet, proved
+from proved_sets import proved_with
 
 import uccrl_opt as uo
 from uccrl_opt.model import proof as packing
 from uccrl_opt.model.proof import Content, Line, pack, unpack
-from uccrl_opt.verifier.checker import Proof, Unproved
+from uccrl_opt.verifier import checker
+from uccrl_opt.verifier.checker import CORNERS, Proof, Ranges, Unproved
 from uccrl_opt.verifier.exact import exact_model, proof_fault
 
 GAP = uo.load(Path(__file__).parents[2] / "examples/models/strict-below-relaxed.json")
@@ -60,9 +62,9 @@ def test_a_proof_holds_for_its_bound_and_no_lower_one():
         ([SUM, 1, -1, 1, 0, 1], "an order is not known"),
         ([ORDER, 1, 0, SUM, 1, -1, 1, 0, 1], "an order is not known"),
         ([ORDER, 0, 1, SUM, 1, -1, -1, 0, 1], "a multiplier is negative"),
-        ([ORDER, 0, 1, SUM, 1, -1, 1, 0, 1, REWEIGH, 1, -1], "a multiplier is negative"),
-        ([REWEIGH, 1, 1], "the latest sum has other terms"),
-        ([REWEIGH, 0, LEAF, -1], "the latest sum can be met"),
+        ([ORDER, 0, 1, SUM, 1, -1, 1, 0, 1, REWEIGH, 1, 9, -1, LEAF, -1], "sum can be met"),
+        ([REWEIGH, 1, 1, 1], "the latest sum has other terms"),
+        ([REWEIGH, 0, 1, LEAF, -1], "the latest sum can be met"),
         ([LEAF, 6], "there is no constraint 6"),
         ([LEAF, -2], "there is no constraint -2"),
         ([LEAF, -1], "the latest sum can be met"),
@@ -231,12 +233,41 @@ def test_a_proof_of_version_1_speaks_of_the_floats_themselves():
 def test_a_sum_can_be_weighed_anew_but_only_where_its_terms_hold():
     """Constraint 0 alone proves nothing, but twice it plus constraint 5 is g ≤ 0."""
     weak = [SUM, 2, *(0, 1, 2, 0, 2**51, 1, 2**51, -1), *(5, 0, 1, 1, 2**52, -1)]
-    closing = [REWEIGH, 2, 2, 1, LEAF, -1]
+    closing = [REWEIGH, 1, 1, 1 + 2**16, LEAF, -1]
     assert "the latest sum can be met" in fault([*weak, LEAF, -1], 0.1)
     assert fault([*weak, *closing], 0.1) == ""
     assert "the latest sum can be met" in fault([*weak, *closing], -0.1)
     assert fault([*weak, SPLIT, 0, 32, *closing, *closing], 0.1) == ""
     assert "has other terms" in fault([SPLIT, 0, 32, *weak, *closing, *closing], 0.1)
+
+
+def test_a_word_moves_four_multipliers_either_way_but_none_below_zero():
+    steps = [-(2**15), 2**15 - 1, -1, 3, -7]
+    words = [sum(step << 16 * k for k, step in enumerate(steps[at:][:4])) for at in (0, 4)]
+    moved = checker._moved([10**6, 5, 5, 0, 69], iter([2, 10, *words]))
+    assert moved == [10**6 - 327680, 5 + 327670, 0, 30, 0]
+
+
+@pytest.mark.parametrize("kind", ["l1", "support", "box"])
+def test_a_true_height_is_that_of_the_highest_corner_and_no_pivot_beats_it(kind):
+    rng, sharper = np.random.default_rng(0), 0
+    problem = binding_garnet(6, 0) if kind == "l1" else proved_with(kind)[0][0]
+    n = problem.n_states
+    for rows in exact_model(problem).sets * 3:
+        low, width = rng.integers(50, size=(2, n)).tolist()
+        y = Ranges([a + b for a, b in zip(low, width, strict=True)], [-a for a in low], 100, ())
+        mean = np.mean([*rows.vertices], axis=0)
+        slopes = {j: int(100 * m / rows.total) for j, m in zip(rows.successors, mean, strict=True)}
+        corners = product(*([low[j], y.high[j]] if j in slopes else [0] for j in range(n)))
+        highest = max(
+            100 * rows.worth(corner, 100) - rows.total * sum(slopes[j] * corner[j] for j in slopes)
+            for corner in corners
+        )
+        by_pivots = min(rows.height(y, slopes, [j, j], 100) for j in range(n))
+        found = rows.height(y, slopes, [CORNERS] * 2, 100)
+        assert found == highest <= by_pivots
+        sharper += found < by_pivots
+    assert sharper
 
 
 def test_a_known_order_is_a_term_of_a_sum():

@@ -25,6 +25,8 @@ SLOPE_BITS = 52  # slopes are multiples of 2^-52
 MAX_CAPPED_WORK = 10**8  # pairs × states², where an unseen cap makes every state a successor
 LAST_SUM = -1  # the number of the constraint that the latest sum derived
 ORDER_TERM = -1  # in place of a constraint, for a term of a sum that is a known order
+CORNERS = -2  # in place of a pivot, for a height that is found by trying every corner
+MOST_CORNERED = 6  # successors of a row with that hint
 _CUT_OFF = "the proof is cut off, or has stray bytes at its end"
 
 

@@ -26,7 +26,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import chain
+from itertools import chain, permutations
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -34,6 +34,7 @@ from typing import Any, NamedTuple
 Number = Any  # an int or a Fraction, never a float
 Vector = Sequence[Number]
 UPPER, LOWER = 0, 1  # the two sides: U works on h, and D, negated, works on −h
+CORNERS, MOST_CORNERED = -2, 6  # a hint that asks for a row's true height, and the longest such row
 
 
 class Unproved(Exception):
@@ -90,7 +91,7 @@ class Polytope:
         placed = self.budget <= capacity and (self.anywhere or self.reach or not self.moved)
         require(whole and placed, "a pair's rows do not sum to 1")
 
-    def best_row(self, y: Vector) -> list[tuple[int, int]]:
+    def best_row(self, y: Vector | dict[int, int]) -> list[tuple[int, int]]:
         """The row that maximises p·y, as (state, mass), but for a mass that may go anywhere."""
         row, left = list(self.fixed.items()), self.budget
         if self.reach:
@@ -121,6 +122,8 @@ class Polytope:
         The hints, a pivot and a summit, only affect how sharp it is. The mass `moved` is tried
         at each state of `reach` that is not known to lie at or below the summit.
         """
+        if hints[0] == CORNERS and len(self.successors) <= MOST_CORNERED:
+            return self._true_height(y, slopes, one)
         if not self.reach:
             return self.moved * one * y.top + self._height(y, slopes, hints[0], None, one)
         summit, places = hints[1], self.reach
@@ -128,6 +131,27 @@ class Polytope:
             rivals = [j for j in places if j != summit and y.high[j] > -y.depth[summit]]
             places = [summit, *(j for j in rivals if (summit, j) not in y.orders)]
         return max(self._height(y, slopes, hints[0], place, one) for place in places)
+
+    def _true_height(self, y: Ranges, slopes: dict[int, Number], one: int) -> Number:
+        """For any y, some vertex is a best row. For that row, each y(j) is best at one end."""
+
+        def most(j: int, mass: int) -> Number:
+            rate = mass * one - slopes.get(j, 0) * self.total
+            return rate * (y.high[j] if rate > 0 else -y.depth[j])
+
+        best = max(sum(map(most, self.successors, row)) for row in self.vertices)
+        return best + self.anywhere * self.moved * one * y.top
+
+    @cached_property
+    def vertices(self) -> set[tuple[int, ...]]:
+        """The best row for each order of the successors, as their masses."""
+        found = set()
+        for ranks in permutations(range(len(self.successors))):
+            row = dict.fromkeys(self.successors, 0)
+            for j, mass in self.best_row(dict(zip(row, ranks, strict=True))):
+                row[j] += mass
+            found.add(tuple(row.values()))
+        return found
 
     def _height(
         self, y: Ranges, slopes: dict[int, Number], pivot: int, place: int | None, one: int
@@ -340,7 +364,7 @@ class Node(NamedTuple):
     bounds: list[list[Number]]  # upper bounds on the variables (UPPER) and their negatives (LOWER)
     banned: frozenset[int]  # the pairs that may not be the one that attains g + h ≤ U h
     orders: tuple[frozenset[tuple[int, int]], ...]  # for each side, as in `Ranges`
-    planes: list[Plane]  # the terms of the latest sum, each of which holds here
+    terms: tuple[list[Plane], list[Number]]  # of the last sum line; each plane holds here
     latest_sum: tuple[Number, list[Number]]  # constant + Σ weight·variable ≥ 0 holds here
 
     def copy(self, **changes: Any) -> "Node":
@@ -381,7 +405,7 @@ class Proof:
         self.constraints += [(LOWER, pair.state, [k]) for k, pair in enumerate(problem.pairs)]
         bounds = [list(map(math.ceil, side)) for side in self.root]
         no_orders: tuple[frozenset[tuple[int, int]], ...] = frozenset(), frozenset()
-        self.node = Node(bounds, frozenset(), no_orders, [], self.add_up([], []))
+        self.node = Node(bounds, frozenset(), no_orders, ([], []), self.add_up([], []))
 
     def check(self) -> None:
         """The checks of a run of squeezes are made together, once all its bounds are lowered.
@@ -408,13 +432,11 @@ class Proof:
                     self.refute_beyond(side, j, bound, next(words))
                     _lower(self.node, side, j, bound)
                 elif kind == SUM:
-                    planes, multipliers = self.terms(words, self.node, exact=False)
-                    latest = self.add_up(planes, multipliers)
-                    self.node = self.node._replace(planes=planes, latest_sum=latest)
+                    terms = self.terms(words, self.node, exact=False)
+                    self.node = self.node._replace(terms=terms, latest_sum=self.add_up(*terms))
                 elif kind == REWEIGH:  # add up the same terms with other multipliers
-                    planes = self.node.planes
-                    require(next(words) == len(planes), "the latest sum has other terms")
-                    latest = self.add_up(planes, [next(words) for _ in planes])
+                    planes, multipliers = self.node.terms
+                    latest = self.add_up(planes, _moved(multipliers, words))
                     self.node = self.node._replace(latest_sum=latest)
                 elif kind in (SPLIT, CHOOSE, ORDER):
                     self.node, other = self.halves(kind, words)
@@ -562,6 +584,16 @@ class Proof:
 
 def _lower(node: Node, side: int, j: int, bound: Number) -> None:
     node.bounds[side][j] = min(node.bounds[side][j], bound)
+
+
+def _moved(multipliers: Vector, words: Iterator[Number]) -> list[Number]:
+    """Each multiplier plus some steps, but not below 0. A word has the steps of four as digits."""
+    require(next(words) == (len(multipliers) + 3) // 4, "the latest sum has other terms")
+    step, word, moved = next(words), 0, []
+    for place, multiplier in enumerate(multipliers):
+        word, digit = divmod((word if place % 4 else next(words)) + 2**15, 2**16)
+        moved.append(max(multiplier + (digit - 2**15) * step, 0))
+    return moved
 
 
 def _maximum(constant: Number, weights: list[Number], bounds: list[list[Number]]) -> Number:

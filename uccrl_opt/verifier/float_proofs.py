@@ -18,8 +18,10 @@ from ..model.numbers import rounded_up
 from ..model.proof import GRID_BITS
 from .checker import (
     CHOOSE,
+    CORNERS,
     LATEST_SUM,
     LEAF,
+    MOST_CORNERED,
     ORDER,
     ORDER_TERM,
     REWEIGH,
@@ -52,6 +54,7 @@ class _Rows(NamedTuple):
     budget: Floats
     hints: Ints
     reward: Floats  # for each side, with a mass that may go anywhere and the row's rounding error
+    corner: Floats  # scratch, by state
 
 
 class _Node(NamedTuple):
@@ -68,6 +71,7 @@ class _Sum(NamedTuple):
     slope: Floats
     height: Floats
     size: Floats  # of a term: its height and its slopes, without their signs
+    stated: Ints  # the multipliers in the sum's own line
     multiplier: Floats
     weights: Floats  # of each variable, and then the constant with the sum's rounding error
     by_variable: Floats  # the slopes of the term at hand, and otherwise zero
@@ -80,9 +84,9 @@ def passes(proof: Proof, words: Ints, late: Callable[[], bool]) -> bool:
     if largest > _GRID << 500 or max(abs(bound) for side in root for bound in side) > _LARGEST:
         return False
     rows, above = _rows_of(proof), np.zeros((n, n), np.bool_)
-    start, variable = np.zeros((2, _ROOM), np.int64)
+    start, variable, stated = np.zeros((3, _ROOM), np.int64)
     slope, height, size, multiplier = np.zeros((4, _ROOM))
-    latest = _Sum(start, variable, slope, height, size, multiplier, np.zeros(n + 1), np.zeros(n))
+    latest = _Sum(start, variable, slope, height, size, stated, multiplier, *np.zeros((2, n + 1)))
     bounds = np.array([[rounded_up(Fraction(bound, _GRID)) for bound in side] for side in root])
     banned, at = np.zeros(len(pairs), np.bool_), 0
     waiting: list[tuple[Floats, Bools, list[int], list[int]]] = [(bounds, banned, [], [])]
@@ -134,6 +138,7 @@ def _rows_of(proof: Proof) -> _Rows:
         budget=np.array([rows.budget / rows.total for rows in problem.sets]),
         hints=np.array([rows.hints for rows in problem.sets]),
         reward=np.array(rewards).T.copy(),
+        corner=np.zeros(problem.n_states),
     )
 
 
@@ -178,12 +183,15 @@ def _replay(rows: _Rows, node: _Node, latest: _Sum, words: Ints, at: int) -> int
                 if at == _FAILED:
                     return _FAILED
             _add_up(latest, terms)
-        elif kind == REWEIGH and 0 <= word == terms <= left - 2:
+        elif kind == REWEIGH and terms >= 0 and word == (terms + 3) // 4 <= left - 3:
             for term in range(terms):
-                if words[at + 2 + term] < 0:
+                digits = words[at + 3 + term // 4] if term % 4 == 0 else word
+                if max(latest.stated[term], abs(float(words[at + 2])) * 2**15) > 2**61:
                     return _FAILED
-                latest.multiplier[term] = words[at + 2 + term]
-            at += 2 + terms
+                word = (digits >> 16) + (digits >> 15 & 1)
+                steps = (digits & 0x7FFF) - (digits & 0x8000)
+                latest.multiplier[term] = max(latest.stated[term] + steps * words[at + 2], 0)
+            at += 3 + (terms + 3) // 4
             _add_up(latest, terms)
         elif kind == LEAF:
             state = _constraint(rows, word)[1] if 0 <= word < count else n - 1
@@ -240,11 +248,17 @@ def _top(slope: float, high: float, depth: float) -> float:
 
 @_inner
 def _is_viable(rows: _Rows, node: _Node, side: int, pair: int) -> bool:
-    """For any threshold t, the budget earns at most budget·t + Σ most(j)·(y(j) − t)⁺."""
     if side == 0 and node.banned[pair]:
         return False
-    high, depth, ranked = node.bounds[side], node.bounds[1 - side], rows.ranked[side]
-    begin, stop = rows.start[pair], rows.start[pair + 1]
+    depth = node.bounds[1 - side]
+    room = rows.reward[side, pair] + depth[rows.state[pair]] + depth[len(depth) - 1]
+    return not room + _worth(rows, side, pair, node.bounds[side]) < 0
+
+
+@_inner
+def _worth(rows: _Rows, side: int, pair: int, high: Floats) -> float:
+    """For any threshold t, the budget earns at most budget·t + Σ most(j)·(y(j) − t)⁺."""
+    ranked, begin, stop = rows.ranked[side], rows.start[pair], rows.start[pair + 1]
     for place in range(begin + 1, stop):
         e = ranked[place]
         while place > begin and high[rows.successor[ranked[place - 1]]] < high[rows.successor[e]]:
@@ -255,14 +269,14 @@ def _is_viable(rows: _Rows, node: _Node, side: int, pair: int) -> bool:
         threshold, left = high[rows.successor[ranked[place]]], left - rows.masses[ranked[place], 2]
         if left <= 0:
             break
-    room = rows.reward[side, pair] + depth[rows.state[pair]] + depth[len(depth) - 1]
+    worth = rows.budget[pair] * threshold
     summit = -np.inf if rows.hints[pair] > 1 else 0.0
     for e in range(begin, stop):
         y = high[rows.successor[e]]
-        room += rows.masses[e, 0] * y + rows.masses[e, 2] * max(y - threshold, 0.0)
+        worth += rows.masses[e, 0] * y + rows.masses[e, 2] * max(y - threshold, 0.0)
         if rows.masses[e, 3] > 0:
             summit = max(summit, rows.masses[e, 3] * y)
-    return not room + (rows.budget[pair] * threshold + summit) < 0
+    return float(worth + summit)
 
 
 @_inner
@@ -271,7 +285,8 @@ def _read_term(rows: _Rows, node: _Node, latest: _Sum, term: int, words: Ints, a
     n, begin = len(node.above), latest.start[term]
     if at + 4 > len(words) or words[at + 1] < 0 or begin + n + 2 > _ROOM:
         return _FAILED
-    constraint, latest.multiplier[term], count = words[at], words[at + 1], words[at + 2]
+    constraint, count = words[at], words[at + 2]
+    latest.stated[term] = latest.multiplier[term] = words[at + 1]
     if constraint == ORDER_TERM:
         i, j = words[at + 2], words[at + 3]
         if not (0 <= i < n and 0 <= j < n and node.above[i, j]):
@@ -329,6 +344,8 @@ def _height(
         first, has_pivot = min(first, -depth[j]), has_pivot or j == pivot
         has_summit |= j == summit and rows.masses[e, 3] > 0
         inside += max(slopes[j] * depth[j], -slopes[j] * high[j])
+    if pivot == CORNERS and stop - begin <= MOST_CORNERED:
+        return _true_height(rows, node, slopes, side, pair) - inside
     first = pivot / _GRID if abs(pivot) > len(high) else first
     first, last = (-depth[pivot], high[pivot]) if has_pivot else (first, first)
 
@@ -359,8 +376,22 @@ def _height(
 
 
 @_inner
+def _true_height(rows: _Rows, node: _Node, slopes: Floats, side: int, pair: int) -> float:
+    """A convex function is highest at a corner of the node."""
+    begin, stop, height = rows.start[pair], rows.start[pair + 1], -np.inf
+    for corner in range(1 << stop - begin):
+        plane = 0.0
+        for e in range(begin, stop):
+            j, low = rows.successor[e], corner >> e - begin & 1
+            rows.corner[j] = -node.bounds[1 - side, j] if low else node.bounds[side, j]
+            plane += slopes[j] * rows.corner[j]
+        height = max(height, _worth(rows, side, pair, rows.corner) - plane)
+    return height
+
+
+@_inner
 def _add_up(latest: _Sum, terms: int) -> None:
-    n, weights, constant, size = len(latest.by_variable), latest.weights, 0.0, 0.0
+    n, weights, constant, size = len(latest.weights) - 1, latest.weights, 0.0, 0.0
     for j in range(n):
         weights[j] = 0.0
     for term in range(terms):
