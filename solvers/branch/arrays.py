@@ -85,6 +85,7 @@ class Relaxation(NamedTuple):
     rates: Floats
     pending: Ints  # their number
     above: Bools  # whether h(i) ≥ h(j) is known in the node at hand
+    moved: Bools  # by end: whether the heights that depend on its variable are out of date
     objective: Floats
     dual: Floats
     weight: Floats  # of each cut in the sum that bounds the gain, or shows that there is none

@@ -3,6 +3,7 @@
 import math
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -138,7 +139,13 @@ class Narrower:
         trial = half.part()
         if self._propagate(trial, parent.ends, changed, _TRIAL_SHARES):
             return None
-        lp = self._program._replace(inverse=np.asarray(parent.basis[0]))
+        moved = trial.widths != parent.widths
+        moved[[*chain(*half.orders[len(parent.orders) :])]] = True
+        if changed >= 0:
+            moved[self._models[0][1].own[changed] % self._n] = True
+        lp = self._program._replace(
+            inverse=np.asarray(parent.basis[0]), moved=np.append(moved, moved)
+        )
         _copy(parent.basis[1:], relaxation.basis(lp)[1:])
         lp.futile[:] = 0.9 * parent.lacks  # the parent has tried to cut those off
         if changed >= 0:

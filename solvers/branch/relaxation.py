@@ -62,6 +62,7 @@ def new_relaxation(model: Constraints, n: int, worth: float) -> Relaxation:
         rates=np.zeros((MOST_PENDING, size)),
         pending=np.zeros(1, np.int64),
         above=np.zeros((n, n), np.bool_),
+        moved=np.ones(2 * n, np.bool_),
         objective=np.append(ties, [1.0, worth]),
         dual=np.zeros(size),
         weight=np.zeros(size + 1),
@@ -92,7 +93,7 @@ def restart(program: Relaxation) -> None:
 
 def basis(program: Relaxation) -> list[Floats | Ints]:
     """The arrays that a solve starts from, to be saved and restored. The first is the inverse."""
-    return [*(array[: len(program.dual)] for array in program[:6]), program.dual, program.point]
+    return [*(array[: len(program.dual)] for array in program[:7]), program.dual, program.point]
 
 
 @outer(fastmath={"contract", "reassoc"})
@@ -111,7 +112,8 @@ def solve(
     """
     size, (pivots, rounds, minor), lp.pending[0] = len(lp.dual), effort, 0
     for i in range(size):
-        lp.height[i] = _height(sets, model, lp, i, bounds, viable)
+        if _has_moved(model, lp, lp.constraint[i]):
+            lp.height[i] = _height(sets, model, lp, i, bounds, viable)
     if not _place(lp):
         return LOST
     count, matters = signed(size), 0.0
@@ -187,6 +189,14 @@ def appraise(sets: Any, model: Constraints, lp: Relaxation, viable: Bools) -> fl
     for c in range(len(model.own)):
         heaviest = max(heaviest, lp.lack[c] * lp.stake[c])
     return heaviest
+
+
+@inner(inline="always")
+def _has_moved(model: Constraints, lp: Relaxation, c: int) -> bool:
+    moved = c < 0 or lp.moved[model.own[c]]
+    for e in range(model.start[model.first[c]], 0 if moved else model.start[model.first[c + 1]]):
+        moved |= lp.moved[model.end[e]]
+    return bool(moved)
 
 
 @inner()
