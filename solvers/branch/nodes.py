@@ -26,7 +26,7 @@ _BY_SUM = 0.05  # the share that a sum must gain
 _AGAIN = 0.985  # a node is narrowed again if its gap has fallen below this share
 _CHUNK = 5 * 10**8  # entries updated between two looks at the clock and at Ctrl-C
 # The cuts that matter enter first, so a little effort shows most of what a split gains.
-_FULL, _TRIAL = Effort(0, 8, 0.002), Effort(relaxation.MOST_PENDING, 4, 0.01)
+_FULL, _TRIAL = Effort(0, 8, 0.002), Effort(relaxation.MOST_PENDING, 4, 0.002)
 _FULL_COST = 5  # of a full solve, in trials
 
 THIN = 1e-11  # no width below this is cut
