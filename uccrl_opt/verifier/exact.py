@@ -27,7 +27,7 @@ from .sets.kl import KLMaxima
 MAX_NONZEROS = 2_000_000
 MAX_CAPPED_ENTRIES = 10**8  # pairs × states, where an unseen cap makes every state a successor
 _PIECE = 20_000  # words of a proof between two looks at the clock
-_LONG = 50_000  # words, which take the checker about half a second
+_LONG = 50_000  # words, which take the checker a few tenths of a second
 
 Vector = Numbers | Sequence[Fraction]
 
