@@ -26,7 +26,7 @@ _BY_SUM = 0.05  # the share that a sum must gain
 _AGAIN = 0.985  # a node is narrowed again if its gap has fallen below this share
 _CHUNK = 5 * 10**8  # entries updated between two looks at the clock and at Ctrl-C
 # The cuts that matter enter first, so a little effort shows most of what a split gains.
-_FULL, _TRIAL = Effort(0, 8, 0.002), Effort(relaxation.MOST_PENDING, 4, 0.002)
+_FULL, _TRIAL = Effort(0, 8), Effort(relaxation.MOST_PENDING, 4)
 _FULL_COST = 5  # of a full solve, in trials
 
 THIN = 1e-11  # no width below this is cut
@@ -125,8 +125,8 @@ class Narrower:
         else:
             _copy(node.basis, relaxation.basis(lp))
         while self._relax(node) and least_gap < node.gap < _AGAIN * last:
-            last = node.gap
-            if not self._conclude(node, shares, np.argsort(-self.blame(node))) or node.empty:
+            last, order = node.gap, np.argsort(-self.blame(node), kind="stable")
+            if not self._conclude(node, shares, order) or node.empty:
                 break
         node.basis = None if node.empty else [each.copy() for each in relaxation.basis(lp)]
 

@@ -35,6 +35,7 @@ MOST_PENDING = 40  # pivots; a multiple of 4
 # if not. Its *weight* is its lack times its stake.
 _PRICED, _UNPRICED = 0.003, 0.3
 _BOUND_STAKE = 0.1  # that of a bound or an order
+_MINOR = 0.002  # a constraint with less than this share of the largest weight gets no new cut
 
 
 class Effort(NamedTuple):
@@ -42,7 +43,6 @@ class Effort(NamedTuple):
 
     pivots: int
     rounds: int  # of new cuts
-    minor: float  # a constraint with less than this share of the largest weight gets no new cut
 
 
 def new_relaxation(model: Constraints, n: int, worth: float) -> Relaxation:
@@ -110,7 +110,7 @@ def solve(
 
     Up to `MOST_PENDING` pivots leave `inverse` untouched. They are lost unless `fold` follows.
     """
-    size, (pivots, rounds, minor), lp.pending[0] = len(lp.dual), effort, 0
+    size, (pivots, rounds), lp.pending[0] = len(lp.dual), effort, 0
     for i in range(size):
         if _has_moved(model, lp, lp.constraint[i]):
             lp.height[i] = _height(sets, model, lp, i, bounds, viable)
@@ -135,7 +135,7 @@ def solve(
 
         count, rounds = size, rounds - 1
         if rounds >= 0:
-            matters = minor * min(appraise(sets, model, lp, viable), gap(lp, bounds))
+            matters = _MINOR * min(appraise(sets, model, lp, viable), gap(lp, bounds))
         for c in range(len(model.own) if rounds >= 0 else 0):
             enough = max(matters / lp.stake[c], _FEASIBLE)
             if lp.lack[c] > enough + lp.futile[c] and count < len(lp.size) - 1:
