@@ -20,10 +20,8 @@ _ROWS, _SIZE = 8, 32  # of a constraint; and its successors, plus one
 
 
 def new_corners(n: int) -> Corners:
-    tables, (shares, duals, column) = (
-        np.zeros((_ROWS + 1, 1 << MOST_CORNERED)),
-        np.zeros((3, _SIZE)),
-    )
+    tables = np.zeros((_ROWS + 1, 1 << MOST_CORNERED))
+    shares, duals, column = np.zeros((3, _SIZE))
     point, inverse, places = np.zeros(2 * n), np.zeros((_SIZE, _SIZE)), np.zeros(2 * n, np.int64)
     return Corners(point, tables[1:], tables[0], inverse, shares, duals, column, places)
 

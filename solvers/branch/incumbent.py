@@ -14,7 +14,7 @@ from uccrl_opt.planning.solve import evidence_of
 
 from ..common.reasons import Stopped
 from ..common.soundness import candidate_slack
-from ..programs.local_search import Summit, centred_model, climb, strict_gain
+from ..programs.local_search import Peak, centred_model, climb, strict_gain
 
 Gain = float | Fraction
 _PENALTY = 1e3  # for each unit by which a vector misses a constraint
@@ -32,7 +32,7 @@ class Incumbent:
         self.bias: Floats | None = None
         self.exact_bias: Fractions | None = None
         self._random = np.random.default_rng(0)
-        self._highest = Summit(-math.inf, np.zeros(problem.n_states))
+        self._highest = Peak(-math.inf, np.zeros(problem.n_states))
 
     @property
     def goal(self) -> Gain:
@@ -57,17 +57,17 @@ class Incumbent:
 
     @property
     def highest(self) -> Floats:
-        """The best summit of local search so far, which may be no solution yet."""
+        """The best peak of local search so far, which may be no solution yet."""
         return self._highest.bias * self._model.unit
 
     def improve(self, bias: Floats) -> Floats:
-        """Climb from `bias`, and return the summit."""
-        summit = self._climb(bias / self._model.unit, _PENALTY)
+        """Climb from `bias`, and return the peak."""
+        peak = self._climb(bias / self._model.unit, _PENALTY)
         self.offer(bias)
-        return summit
+        return peak
 
     def shake(self) -> Floats:
-        """Likewise from a random point around the highest summit: near it, if it is a solution."""
+        """Likewise from a random point around the highest peak: near it, if it is a solution."""
         span, random, solved = self._model.span, self._random, self.gain > -math.inf
         size = span * (0.1 * 0.15 ** random.random() if solved else 0.25)
         bias = np.clip(random.normal(self._highest.bias, size), 0, span)

@@ -19,7 +19,8 @@ from .nodes import THIN, Halves, Narrower, Node
 _TRIES, _PATIENCE = 40, 4  # choices tried: at most, and after the best so far
 _STEEPNESS = 8  # the work at a node is taken to grow as this power of its gap
 _FINAL = 0.3  # the discount on a split that makes a constraint linear, and so is never repeated
-_SMALL, _POOR = 0.5, 1.2  # halves of these sizes together end the trials, and never do
+_SMALL = 0.5  # halves of this size together end the trials
+_POOR = 1.2  # while the best halves are this large, patience does not run out
 
 
 class Splitter:

@@ -31,7 +31,7 @@ def strict_gain(model: ScaledProblem, bias: Floats, slack: float) -> float:
     return gain if model.pessimistic(bias).max() <= gain + slack else -math.inf
 
 
-class Summit(NamedTuple):
+class Peak(NamedTuple):
     """The optimum of a frozen program."""
 
     value: float  # the gain, less the penalties
@@ -46,9 +46,9 @@ def climb(
     penalty: float,
     strict: bool = True,
     last: LinearProgram | None = None,
-) -> Summit:
+) -> Peak:
     """Freeze and solve until that stops helping."""
-    best, found = -math.inf, Summit(-math.inf, bias, last)
+    best, found = -math.inf, Peak(-math.inf, bias, last)
     for _ in range(_MOST_ROUNDS):
         found = _frozen_optimum(model, request, found.bias, penalty, strict, last=found.program)
         if found.value <= best + 1e-11:
@@ -105,7 +105,7 @@ def _frozen_optimum(
     strict: bool,
     margin: float = 0.0,
     last: LinearProgram | None = None,
-) -> Summit:
+) -> Peak:
     """The `last` round's program gives a start."""
     n, every = model.n, np.arange(len(model.state))
     greedy = model.greedy(model.optimistic(bias))
@@ -128,5 +128,5 @@ def _frozen_optimum(
         program.set_cost(cost)
         program.start_like(program)
     if (solution := program.solve(request)) is None:
-        return Summit(-math.inf, bias, program)
-    return Summit(float(-cost @ solution), solution[:n], program)
+        return Peak(-math.inf, bias, program)
+    return Peak(float(-cost @ solution), solution[:n], program)

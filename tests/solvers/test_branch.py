@@ -214,7 +214,7 @@ def test_local_search_gets_rarer_only_once_there_is_a_solution(status, monkeypat
     assert len(climbs) == {"optimal": 11, "infeasible": 100}[status]
 
 
-def test_two_summits_give_a_higher_one_with_the_best_of_both():
+def test_two_peaks_give_a_higher_one_with_the_best_of_both():
     problem, gains = binding_garnet(60, 4), []
     for seed in range(12):
         best = Incumbent(problem, uo.Request.of("strict"), uo.solve(problem).upper_bound)

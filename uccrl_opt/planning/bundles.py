@@ -31,7 +31,13 @@ from .verdicts import prove
 
 FILES = ("problem.json", "plan.json", "proof.json", "check.py")
 
-_ARGUMENTS = {Line.SPLIT: 2, Line.SQUEEZE: 2, Line.ORDER: 2, Line.STEP: 3}  # any other has one
+_ARGUMENTS = {
+    Line.SPLIT: 2,
+    Line.SQUEEZE: 2,
+    Line.ORDER: 2,
+    Line.STEP: 3,
+    Line.REWEIGH: 2,
+}  # any other has one
 
 
 def bundle(
@@ -208,7 +214,7 @@ def _lines(model: checker.Problem, words: list[int]) -> Iterator[list[int | str]
     while begin < len(words):
         kind = Line(words[begin])
         end = begin + 1 + _ARGUMENTS.get(kind, 1)
-        end += words[begin + 1] + 1 if kind == Line.REWEIGH else 0
+        end += words[begin + 1] if kind == Line.REWEIGH else 0
         for _ in range(words[begin + 1] if kind == Line.SUM else 0):
             end += 4 if words[end] == ORDER_TERM else 3 + 2 * words[end + 2] + hints[words[end]]
         yield [checker.LINE_NAMES[kind], *words[begin + 1 : end]]

@@ -86,7 +86,8 @@ def passes(proof: Proof, words: Ints, late: Callable[[], bool]) -> bool:
     rows, above = _rows_of(proof), np.zeros((n, n), np.bool_)
     start, variable, stated = np.zeros((3, _ROOM), np.int64)
     slope, height, size, multiplier = np.zeros((4, _ROOM))
-    latest = _Sum(start, variable, slope, height, size, stated, multiplier, *np.zeros((2, n + 1)))
+    weights, by_variable = np.zeros(n + 1), np.zeros(n)
+    latest = _Sum(start, variable, slope, height, size, stated, multiplier, weights, by_variable)
     bounds = np.array([[rounded_up(Fraction(bound, _GRID)) for bound in side] for side in root])
     banned, at = np.zeros(len(pairs), np.bool_), 0
     waiting: list[tuple[Floats, Bools, list[int], list[int]]] = [(bounds, banned, [], [])]
@@ -184,14 +185,9 @@ def _replay(rows: _Rows, node: _Node, latest: _Sum, words: Ints, at: int) -> int
                     return _FAILED
             _add_up(latest, terms)
         elif kind == REWEIGH and terms >= 0 and word == (terms + 3) // 4 <= left - 3:
-            for term in range(terms):
-                digits = words[at + 3 + term // 4] if term % 4 == 0 else word
-                if max(latest.stated[term], abs(float(words[at + 2])) * 2**15) > 2**61:
-                    return _FAILED
-                word = (digits >> 16) + (digits >> 15 & 1)
-                steps = (digits & 0x7FFF) - (digits & 0x8000)
-                latest.multiplier[term] = max(latest.stated[term] + steps * words[at + 2], 0)
-            at += 3 + (terms + 3) // 4
+            if not _move_multipliers(latest, terms, words[at + 2], words[at + 3 :]):
+                return _FAILED
+            at += 3 + word
             _add_up(latest, terms)
         elif kind == LEAF:
             state = _constraint(rows, word)[1] if 0 <= word < count else n - 1
@@ -390,8 +386,22 @@ def _true_height(rows: _Rows, node: _Node, slopes: Floats, side: int, pair: int)
 
 
 @_inner
+def _move_multipliers(latest: _Sum, terms: int, step: int, words: Ints) -> bool:
+    """As the checker does for a reweigh line. Return False if that could overflow."""
+    for term in range(terms):
+        if max(latest.stated[term], abs(float(step)) * 2**15) > 2**61:
+            return False
+        if term % 4 == 0:
+            digits = words[term // 4]
+        steps = (digits & 0x7FFF) - (digits & 0x8000)
+        digits = (digits >> 16) + (steps < 0)
+        latest.multiplier[term] = max(latest.stated[term] + steps * step, 0)
+    return True
+
+
+@_inner
 def _add_up(latest: _Sum, terms: int) -> None:
-    n, weights, constant, size = len(latest.weights) - 1, latest.weights, 0.0, 0.0
+    n, weights, constant, size = len(latest.by_variable), latest.weights, 0.0, 0.0
     for j in range(n):
         weights[j] = 0.0
     for term in range(terms):
