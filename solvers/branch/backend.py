@@ -96,21 +96,19 @@ class BranchBackend:
             )
         except TooLargeError as error:
             return replace(answer, reason=str(error))
+        reason = ""
         try:
             search.run()
-            bound = float(search.low)
-            proof = search.proof() if best.goal < best.upper else None
-            reason = ""
-            if bound > max(floor, best.goal):
-                reason = _NONE_ABOVE if bound <= self.above else UNSETTLED
-            elif proof is None and bound < best.upper:
-                reason = TOO_LONG
         except Stopped as stop:
-            (bound, proof), reason = search.root_proof(), str(stop)
+            reason = str(stop)
+        bound, proof = search.proof() if best.goal < best.upper else (search.low, None)
+        if not reason and bound > max(floor, best.goal):
+            reason = _NONE_ABOVE if search.low <= self.above else UNSETTLED
+            reason = TOO_LONG if bound > search.low else reason
         return replace(
             answer,
             infeasible=bound <= floor,
-            search_bound=bound,
+            search_bound=float(bound),
             proof=proof,
             near_miss=search.near_miss,
             reason=reason,

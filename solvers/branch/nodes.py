@@ -22,7 +22,7 @@ from .sums import Sums, conclude
 # The shares of a width that a forward and a backward step of propagation must gain. A cut is only
 # as tight as the bounds that forward sweeps give, and those are cheap to check.
 _SHARES, _TRIAL_SHARES = (0.001, 0.02), (0.02, 0.1)
-_BY_SUM = 0.05  # the share that a sum must gain
+_BY_SUM = 0.05, 0.02  # the shares that a sum must gain: of the range of h, and of that of g
 _AGAIN = 0.985  # a node is narrowed again if its gap has fallen below this share
 _CHUNK = 5 * 10**8  # entries updated between two looks at the clock and at Ctrl-C
 # The cuts that matter enter first, so a little effort shows most of what a split gains.
@@ -73,8 +73,13 @@ class Node:
         return first, second
 
     @property
+    def top(self) -> float:
+        """The bound on its gain that the lines so far prove."""
+        return float(self.ends[len(self.ends) // 2 - 1])
+
+    @property
     def reach(self) -> float:
-        """A bound on its gain; inf if it is empty or new, so that it is dealt with at once."""
+        """The relaxation's bound on its gain; inf if it is empty or new."""
         return math.inf if self.empty else self.gap - float(self.ends[-1])
 
     @property
@@ -113,13 +118,9 @@ class Narrower:
         self.count = self.effort = 0  # of nodes and trials, and of their cost in trials
         self.halted = False  # another thread may set it
 
-    def narrow(self, node: Node, least_share: float, least_gap: float = -math.inf) -> None:
-        """Propagate, solve the relaxation and write sums while the gap shrinks, to `least_gap`.
-
-        The range of the gain is narrowed only if it loses `least_share` of its width.
-        """
-        lp, last = self._program, math.inf
-        shares = np.append(np.full(self._n - 1, _BY_SUM), least_share)
+    def narrow(self, node: Node, least_gap: float = -math.inf) -> None:
+        """Propagate, solve the relaxation and write sums while the gap shrinks, to `least_gap`."""
+        lp, last, shares = self._program, math.inf, np.repeat(_BY_SUM, [self._n - 1, 1])
         if node.basis is None:
             relaxation.restart(lp)
         else:

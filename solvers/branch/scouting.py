@@ -43,7 +43,7 @@ class Scout:
         lowest = np.minimum(one, other) / self._unit - _SLACK * root.widths[:count]
         node.ends[count + 1 :] = np.minimum(node.ends[count + 1 :], np.append(-lowest, least))
         node.basis = self._basis
-        self._narrower.narrow(node, 1.0, math.inf)
+        self._narrower.narrow(node, math.inf)
         if not node.empty:
             self._basis = node.basis
             self._best.improve(self._bias_at(node))

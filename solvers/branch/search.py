@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from uccrl_opt import PlanningProblem, Request, TooLargeError
-from uccrl_opt._base.arrays import Ints
 from uccrl_opt.model.formulation import STRICT
 from uccrl_opt.model.proof import GRID_BITS, MAX_BYTES, Content, Line, pack
 
-from ..common.reasons import ROUNDING, Stopped
+from ..common.reasons import ROUNDING, TIME_LIMIT, Stopped
 from .constraints import constraints_of
 from .incumbent import Gain, Incumbent
 from .nodes import Halves, Narrower, Node
 from .scouting import Scout
 from .sets import kind_named
 from .splitting import Splitter
+from .transcript import Transcript
 from .workers import Round, Workers
 
 UNSETTLED = f"{ROUNDING}: a part of the search is too narrow for floats to decide"
@@ -31,7 +31,8 @@ _SHARED_ENTRIES = 1000  # from here on, nodes take long enough to be shared betw
 # Of the relaxation's margin, for each unit by which the root's gains differ: before a solution is
 # known, when the question is whether there is any, and afterwards.
 _WORTH = 100, 4
-_ROOT_SHARE, _SHARE = 0.02, 0.5  # of the range of gains, which a sum must take off
+# About how many words of a proof are packed and checked in a second: in floats, and in fractions.
+_FAST_CHECK, _SLOW_CHECK = 6_000_000, 300_000
 
 # Closes a node in fractions and returns None, or returns its two parts.
 Settle = Callable[[Node], Halves | None]
@@ -86,28 +87,29 @@ class BranchAndBound:
         viable = np.ones(len(self.model.base), np.bool_)
         self.root = Node(self._widest.copy(), viable, [], widened=True)
         self._scout = Scout(self.best, narrower(), self.root, self.unit)
-        # Each node's path from the root, and its lines; None once they are too many to keep.
-        self._lines: dict[str, Ints] | None = {}
-        self._words = 0
+        self._transcript, self._waiting = Transcript(), [self.root]
 
     def run(self, settle: Settle | None = None) -> None:
-        """Close every node, or reach `high`, or raise `Stopped`."""
+        """Close every node, or reach `high`, or raise `Stopped` in time for a proof's check."""
         while not self._explore(settle):
             self._begin()
 
     def _explore(self, settle: Settle | None) -> bool:
         """Return False on finding the first solution, which calls for quite another tree."""
-        waiting, near = [self.root], None
+        near, best = None, self.best
+        rate = _FAST_CHECK if best.problem.sets.polytope and not settle else _SLOW_CHECK
         with self._workers.started():
-            while waiting and self.best.goal < self.high:
-                solved = self.best.gain > -math.inf
+            while self._waiting and best.goal < self.high:
+                if best.request.time_left() < self._transcript.words / rate:
+                    raise Stopped(TIME_LIMIT)
+                solved = best.gain > -math.inf
                 if solved and not self._began_with_solution:
                     return False
                 visit = partial(self._visit, solved=solved, exact=settle is not None)
                 look = partial(self._scout.look, near, self.nodes, self._above(self.low, -1))
-                result = self._workers.round(waiting, visit, look)
+                result = self._workers.round(self._waiting, visit, look)
                 self._take_stock(result, settle)
-                waiting = result.waiting
+                self._waiting = result.waiting
                 near = next((node for node in reversed(result.done) if not node.empty), None)
         return True
 
@@ -117,14 +119,14 @@ class BranchAndBound:
         if self.low > self._floor:  # the lines so far still hold whenever `low` rises
             node.ends[-1] = min(node.ends[-1], least)
         # Fractions start from a basis of HiGHS, to which much narrower ranges would be points.
-        least_gap = _NEAR if exact else -math.inf
-        splitter.narrower.narrow(node, _ROOT_SHARE if node is self.root else _SHARE, least_gap)
+        splitter.narrower.narrow(node, _NEAR if exact else -math.inf)
         if node.empty or node.miss <= _MET:
             return None
         excess = self._top(node) + least
-        no_jump = solved and node.widened and excess <= self._least_jump
-        for_fractions = exact and min(node.miss, excess) <= _NEAR
-        return None if no_jump or for_fractions else splitter.split(node)
+        if solved and node.widened and excess <= self._least_jump:  # it can hide no jump
+            self._unwiden(node)
+            return None if node.empty else self._visit(splitter, node, solved, exact)
+        return None if exact and min(node.miss, excess) <= _NEAR else splitter.split(node)
 
     def _take_stock(self, result: Round, settle: Settle | None) -> None:
         while result.stuck:
@@ -136,11 +138,7 @@ class BranchAndBound:
         self.low = max(self.low, self.best.goal)
         for node in result.done:
             self.nodes += not node.empty
-            self._words += sum(map(len, node.lines))
-            if self._lines is None or self._words > MAX_BYTES // 8:
-                self._lines = None
-            else:
-                self._lines[node.path] = np.concatenate(node.lines)
+            self._transcript.add(node)
 
     def _free(self, node: Node, settle: Settle | None) -> Halves | None:
         """Close or split a node that a worker could not, or else change things so that it can."""
@@ -150,9 +148,7 @@ class BranchAndBound:
             return None
         if node.widened:
             self._highest_miss = max(self._highest_miss, self._top(node))
-            node.ends, node.widened = np.minimum(node.ends, self._limits), False
-            if (least := node.ends[self.n : -1]).min() + self._limits[0] < -self.model.pad:
-                node.close(Line.LEAF, least.argmin())  # that state's range lies above H
+            self._unwiden(node)
         elif settle:
             return settle(node)
         elif node.miss <= _MET:  # no proof in floats can rule this point out, so it is left open
@@ -163,8 +159,13 @@ class BranchAndBound:
             raise Stopped(UNSETTLED)
         return None
 
+    def _unwiden(self, node: Node) -> None:
+        node.ends, node.widened = np.minimum(node.ends, self._limits), False
+        if (least := node.ends[self.n : -1]).min() + self._limits[0] < -self.model.pad:
+            node.close(Line.LEAF, least.argmin())  # that state's range lies above H
+
     def _top(self, node: Node) -> float:
-        return min(node.reach, float(node.ends[self.n - 1]))
+        return min(node.reach, node.top)
 
     def _above(self, gain: Gain, sign: int = 1) -> float:
         """A bound on the end of that sign, for this gain."""
@@ -183,23 +184,22 @@ class BranchAndBound:
         boxes = sum(splitter.narrower.count for splitter in self._workers.splitters)
         return {"nodes": self.nodes, "boxes": boxes}
 
-    def proof(self, **exact_parts: Any) -> bytes | None:
-        """Of a search that has closed every node; None if it is past the size limit."""
-        return None if self._lines is None else self._packed(self._lines, exact_parts)
+    def proof(self, **exact_parts: Any) -> tuple[Gain, bytes | None]:
+        """The lowest bound that the nodes so far prove within the size limit, and its proof.
 
-    def root_proof(self) -> tuple[float, bytes | None]:
-        """The bound that the root gives without any split, and its proof."""
-        bound = self.origin + (self.root.ends[self.n - 1] + self.model.pad) * self.unit
-        bound = max(math.nextafter(bound, math.inf), float(self.low))
-        return bound, self._packed({"": np.concatenate([*self.root.lines, [Line.LEAF, 0]])}, {})
-
-    def _packed(self, lines: dict[str, Ints], exact_parts: dict[str, Any]) -> bytes | None:
-        """It empties `lines`, which may take much memory."""
-        words = np.concatenate([*map(lines.pop, sorted(lines))])
+        That bound is `low` if every node is closed and the whole proof fits.
+        """
+        for node in self._waiting:
+            self._transcript.add(node)
+        if (top := self._transcript.top) == math.inf:
+            return top, None
+        words = self._transcript.drained()
         try:
-            return pack(Content(words, self.exponent - GRID_BITS, self.origin, **exact_parts))
+            proof = pack(Content(words, self.exponent - GRID_BITS, self.origin, **exact_parts))
         except TooLargeError:
-            return None
+            return math.inf, None
+        bound = self.origin + (top + self.model.pad) * self.unit
+        return max(self.low, bound if top == -math.inf else math.nextafter(bound, math.inf)), proof
 
 
 @cache

@@ -22,7 +22,7 @@ _THREADS = numba.config.NUMBA_NUM_THREADS  # by default, the cores that this pro
 _ROUND, _BY_NODE = 400, 40  # a worker's effort in a round: at most, and for each further node
 _BASES = 2**28  # bytes for the bases of the nodes that wait; beyond, the search goes depth first
 _MOST_WAITING = 4096  # nodes, likewise
-_REACH = attrgetter("reach")
+_RANK = attrgetter("top", "reach")  # the proved bound first, so that it falls steadily
 
 # Narrows a node, and returns its halves, or None if it is empty or needs other means.
 Visit = Callable[[Splitter, Node], Halves | None]
@@ -44,7 +44,7 @@ class Round:
         for side, half in enumerate(halves or ()):
             half.path = node.path + str(side)
             if len(self.waiting) < room:
-                insort(self.waiting, half, key=_REACH)
+                insort(self.waiting, half, key=_RANK)
             else:
                 self.waiting.append(half)
 
@@ -69,9 +69,8 @@ class Workers:
         """This thread runs `meanwhile`, which must change nothing that `visit` reads."""
         count, effort = len(self.splitters), min(_ROUND, _BY_NODE * (len(waiting) - 1))
         if len(waiting) < self.room:
-            waiting.sort(key=_REACH)
+            waiting.sort(key=_RANK)
         shares = [Round(waiting[::-1][k::count][::-1]) for k in range(count)]
-        waiting.clear()  # or it would keep their bases
         jobs: list[Callable[[], None]] = [
             partial(self._work, splitter, share, visit, effort)
             for splitter, share in zip(self.splitters, shares, strict=True)

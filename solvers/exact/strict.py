@@ -106,8 +106,8 @@ def _search(exact: ExactProblem, best: ExactIncumbent) -> Answer:
     answer = replace(best.answer(), stats=search.stats, contributions=helped)
     if best.gain == high:
         return answer
-    proof = search.proof(exact_sums=leaves.sums, upper_witness=best.witness)
-    if proof is None:
+    bound, proof = search.proof(exact_sums=leaves.sums, upper_witness=best.witness)
+    if bound > search.low:
         raise Stopped(TOO_LONG)
     infeasible = best.exact_bias is None
     return replace(answer, proof=proof, infeasible=infeasible, near_miss=search.near_miss)
