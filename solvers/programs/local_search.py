@@ -21,7 +21,8 @@ from .scaled import ScaledProblem
 
 _MOST_ROUNDS = 40
 _MANY_STATES, _PULL = 50, 1e-6
-_LP_ERROR = 4e-10  # above what HiGHS lets a row miss by
+# By which HiGHS may miss a row. Each try starts from the last basis, which also refines that.
+_LP_ERRORS = 0.0, 4e-12, 4e-11, 4e-10, 4e-9, 4e-8
 
 
 def strict_gain(model: ScaledProblem, bias: Floats, slack: float) -> float:
@@ -88,7 +89,7 @@ def step_inside(
     rounding = 32 * EPSILON * (sizes + (problem.pairs.longest_row + 12) * np.ptp(bias))
     last = None
     with suppress(Stopped):
-        for margin in (rounding, rounding + _LP_ERROR):
+        for margin in (rounding + error for error in _LP_ERRORS):
             if room <= 2 * margin:
                 break
             _, bias, last = _frozen_optimum(model, request, bias, 1e6, True, margin, last)

@@ -15,11 +15,15 @@ import uccrl_opt as uo
 from uccrl_opt import lab
 from uccrl_opt.environments import make
 from uccrl_opt.generators.awkward import FAMILIES, draw
-from uccrl_solvers.branch import BranchBackend, nodes, search, workers
+from uccrl_opt.model.proof import unpack
+from uccrl_opt.planning.certify import certify
+from uccrl_solvers.branch import BranchBackend, nodes, search, transcript, workers
 from uccrl_solvers.branch.constraints import constraints_of
 from uccrl_solvers.branch.incumbent import Incumbent
 from uccrl_solvers.branch.scouting import Scout
 from uccrl_solvers.branch.sets import ball
+from uccrl_solvers.common.linear_program import LinearProgram
+from uccrl_solvers.programs.local_search import step_inside
 
 
 def optima(states=8):
@@ -125,10 +129,31 @@ def test_a_search_that_is_stopped_anywhere_keeps_true_bounds(monkeypatch):
 
 def test_past_the_size_limit_the_plan_keeps_its_solution_and_stays_open(monkeypatch):
     problem, plan = optima()[0]
-    monkeypatch.setattr(search, "MAX_BYTES", 64)
+    monkeypatch.setattr(transcript, "_MOST_WORDS", 8)
     bare = uo.solve(problem, "branch", "strict")
     assert (bare.status, bare.proof, bare.gain) == ("feasible", None, plan.gain)
     assert "its proof would take more than" in bare.reason
+
+
+@pytest.mark.slow
+def test_the_more_of_a_search_is_kept_the_lower_the_bound_that_it_proves(monkeypatch):
+    problem = binding_garnet(60, 4)
+    whole, bounds = uo.solve(problem, "branch", "strict"), []
+    for share in (0.2, 0.5, 0.8):
+        monkeypatch.setattr(transcript, "_MOST_WORDS", share * len(unpack(whole.proof).words))
+        plan = uo.solve(problem, "branch", "strict")
+        assert_proved(problem, plan)
+        bounds.append(plan.upper_bound)
+    assert uo.solve(problem).gain > bounds[0] > bounds[1] > bounds[2] > whole.upper_bound
+
+
+def test_a_search_stops_while_there_is_time_to_check_its_proof(monkeypatch):
+    problem, whole = max(optima(), key=lambda both: both[1].stats["nodes"])
+    monkeypatch.setattr(search, "_FAST_CHECK", 1e-6)
+    plan = uo.solve(problem, "branch", "strict", time_limit=1000)
+    assert_proved(problem, plan)
+    assert (plan.reason, plan.stats["nodes"]) == ("the time limit was reached", 1)
+    assert whole.upper_bound < plan.upper_bound
 
 
 def test_a_backend_is_not_believed_when_its_proof_fails():
@@ -222,7 +247,7 @@ def test_two_peaks_give_a_higher_one_with_the_best_of_both():
         best.improve(uo.solve(problem).bias)
         one, other = best.highest, best.shake()
         before, tree = best.gain, search.BranchAndBound(best, best.goal, best.upper)
-        tree._scout._narrower.narrow(tree.root, 0.02)
+        tree._scout._narrower.narrow(tree.root)
         tree._scout._cross(one, other, tree.root.ends[-1])
         gains.append(best.gain - before)
     assert max(gains) > 1e-6
@@ -278,7 +303,7 @@ def test_a_node_whose_ranges_rule_out_its_order_is_closed():
     narrower = nodes.Narrower(((None, model),), np.ones(2), 3, 1.0, uo.Request())
     ends = np.array([0.11, 0.91, 0.6, -0.1, -0.9, -0.4])
     node = nodes.Node(ends, np.ones(4, bool), [], orders=((0, 1),))
-    narrower.narrow(node, 0.5)
+    narrower.narrow(node)
     assert node.empty
 
 
@@ -286,3 +311,13 @@ def test_relaxed_is_answered_too():
     problem = binding_garnet(8, 0)
     plan = uo.solve(problem, "branch")
     assert (plan.backend, plan.gain) == ("branch", uo.solve(problem).gain)
+
+
+def test_a_solution_gets_room_in_floats_even_if_highs_misses_rows_by_much(monkeypatch):
+    """Otherwise fractions take over, which need half a minute at 500 states."""
+    (problem, plan), exact = optima()[0], LinearProgram.incumbent
+    noise = 3e-9 * np.random.default_rng(0).uniform(-1, 1, 3 * problem.n_states + 1)
+    monkeypatch.setattr(LinearProgram, "incumbent", lambda program: exact(program) + noise)
+    inside, _ = step_inside(problem, request := uo.Request.of("strict"), plan.bias)
+    found = certify(problem, request, uo.Answer(bias=inside), "test")
+    assert found.lower == pytest.approx(plan.gain, abs=1e-6)

@@ -46,7 +46,7 @@ def test_no_range_is_too_narrow_and_pivots_sharpen_some_and_are_undone():
     best.gain = plan.gain - 1e-4
     tree = search.BranchAndBound(best, best.goal, best.upper)
     narrower, node, n = tree._scout._narrower, tree.root, tree.n
-    narrower.narrow(node, 1, np.inf)
+    narrower.narrow(node, np.inf)
     lp, work = narrower._program, narrower._sums
     cuts = [i for i in range(n + 1) if lp.constraint[i] != relaxation.BOUND]
     rows = np.zeros((len(cuts), 2 * n + 2))
