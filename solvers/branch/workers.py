@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import zip_longest
-from operator import attrgetter
 
 import numba
 
@@ -22,7 +21,6 @@ _THREADS = numba.config.NUMBA_NUM_THREADS  # by default, the cores that this pro
 _ROUND, _BY_NODE = 400, 40  # a worker's effort in a round: at most, and for each further node
 _BASES = 2**28  # bytes for the bases of the nodes that wait; beyond, the search goes depth first
 _MOST_WAITING = 4096  # nodes, likewise
-_RANK = attrgetter("top", "reach")  # the proved bound first, so that it falls steadily
 
 # Narrows a node, and returns its halves, or None if it is empty or needs other means.
 Visit = Callable[[Splitter, Node], Halves | None]
@@ -44,9 +42,14 @@ class Round:
         for side, half in enumerate(halves or ()):
             half.path = node.path + str(side)
             if len(self.waiting) < room:
-                insort(self.waiting, half, key=_RANK)
+                insort(self.waiting, half, key=_rank)
             else:
                 self.waiting.append(half)
+
+
+def _rank(node: Node) -> tuple[float, int, float]:
+    """Among equal bounds the search dives, since only a solution may end such a plateau."""
+    return node.top, len(node.path), node.reach
 
 
 class Workers:
@@ -69,7 +72,7 @@ class Workers:
         """This thread runs `meanwhile`, which must change nothing that `visit` reads."""
         count, effort = len(self.splitters), min(_ROUND, _BY_NODE * (len(waiting) - 1))
         if len(waiting) < self.room:
-            waiting.sort(key=_RANK)
+            waiting.sort(key=_rank)
         shares = [Round(waiting[::-1][k::count][::-1]) for k in range(count)]
         jobs: list[Callable[[], None]] = [
             partial(self._work, splitter, share, visit, effort)
