@@ -1,6 +1,7 @@
 """The command line with an empty cache of kernels, and a full one: benchmarks/first_answer.py.
 
-Times are CPU seconds of the whole process. It exits with 1 if the two answers differ.
+Times are CPU seconds of the whole process. It exits with 1 if the two answers differ; for the hard
+strict problems, whose search may take another path, by more than the tolerance.
 """
 
 import argparse
@@ -10,9 +11,11 @@ import resource
 import subprocess
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from strict import hard_seeds, make
 
 import uccrl_opt as uo
 from uccrl_opt.generators.families import dense, garnet, riverswim
@@ -41,6 +44,29 @@ def timed(start, arguments, **variables):
     return {key: answer[key] for key in answer.keys() - varying}, seconds
 
 
+def cold_and_warm(problem, command, *options):
+    """Each one's answer and seconds."""
+    with tempfile.TemporaryDirectory() as scratch:
+        uo.save(problem, path := Path(scratch, "model.json"))
+        arguments, module = [command, str(path), *options], ["-m", "uccrl_opt"]
+        timed(["-c", COMPILE], arguments)
+        return *timed(module, arguments, NUMBA_CACHE_DIR=scratch), *timed(module, arguments)
+
+
+def hard_problems(command, count=40):
+    ratios, same = [], 0
+    for seed in islice(hard_seeds(30, "l1"), count):
+        found, cold, want, warm = cold_and_warm(make(30, seed), *command)
+        if (
+            found["status"] != want["status"]
+            or abs((found["gain"] or 0) - (want["gain"] or 0)) > 1e-8
+        ):
+            sys.exit(f"seed {seed}: {found} with an empty cache, but {want} with a full one")
+        ratios.append(round(cold / warm, 1))
+        same += found == want
+    print(f"{count} hard problems, {same} with the same bits; ratios {sorted(ratios)}")
+
+
 def main():
     argparse.ArgumentParser(description=__doc__).parse_args()
     strict = "solve", "--formulation", "strict"
@@ -57,16 +83,12 @@ def main():
     ]
     print("| model | command | empty cache | full cache | ratio |\n|---|---|---|---|---|")
     for name, problem, (command, *options) in cases:
-        with tempfile.TemporaryDirectory() as scratch:
-            uo.save(problem, path := Path(scratch, "model.json"))
-            arguments, module = [command, str(path), *options], ["-m", "uccrl_opt"]
-            timed(["-c", COMPILE], arguments)
-            want, warm = timed(module, arguments)
-            found, cold = timed(module, arguments, NUMBA_CACHE_DIR=scratch)
+        found, cold, want, warm = cold_and_warm(problem, command, *options)
         if found != want:
             sys.exit(f"{name}: {found} with an empty cache, but {want} with a full one")
         shown = " ".join([command, *options])
         print(f"| {name} | `{shown}` | {cold:.2f} | {warm:.2f} | {cold / warm:.1f} |", flush=True)
+    hard_problems(strict)
 
 
 if __name__ == "__main__":

@@ -47,9 +47,13 @@ TOLERANCE = 1e-6
 # What `seeds` prints for L1 balls, which takes minutes at these sizes.
 HARD = {
     200: [1006, 1008, 1010, 1012, 1013, 1014, 1017, 1019, 1020, 1029,
-          1032, 1037, 1041, 1043, 1048, 1051, 1054, 1056, 1060, 1061],
-    500: [1001, 1002, 1004, 1005, 1007, 1012, 1014, 1016, 1017, 1019, 1022,
-          1034, 1045, 1047, 1049, 1056, 1059, 1068, 1072, 1076],
+          1032, 1037, 1041, 1043, 1048, 1051, 1054, 1056, 1060, 1061,
+          1063, 1070, 1073, 1082, 1084, 1085, 1086, 1091, 1096, 1109,
+          1112, 1117, 1118, 1122, 1126, 1128, 1131, 1133, 1137, 1141],
+    500: [1001, 1002, 1004, 1005, 1007, 1012, 1014, 1016, 1017, 1019,
+          1022, 1034, 1045, 1047, 1049, 1056, 1059, 1068, 1072, 1076,
+          1080, 1090, 1096, 1099, 1108, 1112, 1115, 1116, 1132, 1134,
+          1136, 1140, 1145, 1146, 1147, 1148, 1149, 1156, 1158, 1174],
 }  # fmt: skip
 CONTINUOUS = ("smooth-riverswim", "cusp", "weir", "lake", "lower-bound")
 
@@ -118,10 +122,12 @@ def speed(size, limit, sets, exact):
         problem = make(states, seed, sets)
         plan, seconds = solve_within(problem, "branch", limit, exact)
         ours.append(seconds)
+        assert uo.verify(problem, plan, time_limit=300) == uo.Verdict()
         print(
             f"  seed {seed}: {plan.status}, {seconds:.2f} s, {plan.stats.get('nodes', 0)} splits, "
             f"proof {len(plan.proof or b'') / 1e6:.2f} MB, "
-            f"gain from {plan.lower_bound:.6f} to {plan.upper_bound:.6f}",
+            f"gain from {plan.lower_bound:.6f} to {plan.upper_bound:.6f}, "
+            f"relaxed {uo.solve(problem).gain:.6f}",
             flush=True,
         )
         if len(theirs) < raced and sets != "kl":

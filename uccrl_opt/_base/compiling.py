@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-patience = 3.0  # seconds that kernels may still run as plain Python, before all are compiled
+patience = 6.0  # seconds that kernels may still run as plain Python, before all are compiled
 _lock = threading.Lock()
 _account = 0.0, 0.0, 0  # the seconds up to a moment, that moment, and the threads waiting since
 
