@@ -20,6 +20,7 @@ from .incumbent import Incumbent
 from .search import TOO_LONG, UNSETTLED, BranchAndBound, compile_for
 
 MAX_STATES = 1000
+_FLOAT_RATE, _KL_RATE = 6e6, 1e5  # a little under the words of a proof checked in a second
 _NONE_ABOVE = "no solution reaches the upper bound, and lower gains were not searched"
 
 
@@ -98,7 +99,7 @@ class BranchBackend:
             return replace(answer, reason=str(error))
         reason = ""
         try:
-            search.run()
+            search.run(rate=_FLOAT_RATE if best.problem.sets.polytope else _KL_RATE)
         except Stopped as stop:
             reason = str(stop)
         bound, proof = search.proof() if best.goal < best.upper else (search.low, None)

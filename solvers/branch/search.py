@@ -31,8 +31,6 @@ _SHARED_ENTRIES = 1000  # from here on, nodes take long enough to be shared betw
 # Of the relaxation's margin, for each unit by which the root's gains differ: before a solution is
 # known, when the question is whether there is any, and afterwards.
 _WORTH = 100, 4
-# About how many words of a proof are packed and checked in a second: in floats, and in fractions.
-_FAST_CHECK, _SLOW_CHECK = 6_000_000, 300_000
 
 # Closes a node in fractions and returns None, or returns its two parts.
 Settle = Callable[[Node], Halves | None]
@@ -89,18 +87,21 @@ class BranchAndBound:
         self._scout = Scout(self.best, narrower(), self.root, self.unit)
         self._transcript, self._waiting = Transcript(), [self.root]
 
-    def run(self, settle: Settle | None = None) -> None:
-        """Close every node, or reach `high`, or raise `Stopped` in time for a proof's check."""
-        while not self._explore(settle):
+    def run(self, settle: Settle | None = None, rate: float = math.inf) -> None:
+        """Close every node, or reach `high`, or raise `Stopped`.
+
+        Once it has lowered the bound, it leaves time to check that at `rate` words a second.
+        """
+        while not self._explore(settle, rate):
             self._begin()
 
-    def _explore(self, settle: Settle | None) -> bool:
+    def _explore(self, settle: Settle | None, rate: float) -> bool:
         """Return False on finding the first solution, which calls for quite another tree."""
         near, best = None, self.best
-        rate = _FAST_CHECK if best.problem.sets.polytope and not settle else _SLOW_CHECK
         with self._workers.started():
             while self._waiting and best.goal < self.high:
-                if best.request.time_left() < self._transcript.words / rate:
+                due = best.request.time_left() < self._transcript.words / rate
+                if due and self._transcript.top < self._limits[self.n - 1]:
                     raise Stopped(TIME_LIMIT)
                 solved = best.gain > -math.inf
                 if solved and not self._began_with_solution:

@@ -147,13 +147,15 @@ def test_the_more_of_a_search_is_kept_the_lower_the_bound_that_it_proves(monkeyp
     assert uo.solve(problem).gain > bounds[0] > bounds[1] > bounds[2] > whole.upper_bound
 
 
-def test_a_search_stops_while_there_is_time_to_check_its_proof(monkeypatch):
+@pytest.mark.parametrize("backend", ["branch", None])
+def test_a_search_stops_while_there_is_time_to_check_its_proof(backend, monkeypatch):
     problem, whole = max(optima(), key=lambda both: both[1].stats["nodes"])
-    monkeypatch.setattr(search, "_FAST_CHECK", 1e-6)
-    plan = uo.solve(problem, "branch", "strict", time_limit=1000)
+    monkeypatch.setattr("uccrl_solvers.branch.backend._FLOAT_RATE", 1e-6)
+    plan = uo.solve(problem, backend, "strict", time_limit=1000)
     assert_proved(problem, plan)
-    assert (plan.reason, plan.stats["nodes"]) == ("the time limit was reached", 1)
-    assert whole.upper_bound < plan.upper_bound
+    assert (plan.reason, plan.backend) == ("the time limit was reached", "branch")
+    assert plan.stats["nodes"] < whole.stats["nodes"]
+    assert whole.upper_bound < plan.upper_bound < uo.solve(problem).gain
 
 
 def test_a_backend_is_not_believed_when_its_proof_fails():

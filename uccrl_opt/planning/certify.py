@@ -89,7 +89,7 @@ class Evidence:
         ceiling = other.ceiling if other.upper < self.upper else self.ceiling
         if solution and solution.gain > ceiling.bound:  # by an inaccurate function of the user's
             return self
-        return Evidence(solution, ceiling, refused=self.refused)
+        return Evidence(solution, ceiling, refused=self.refused or other.refused)
 
 
 def certify(problem: PlanningProblem, request: Request, answer: Answer, by: str) -> Evidence:

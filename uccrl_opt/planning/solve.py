@@ -185,11 +185,16 @@ def _run(problem: PlanningProblem, request: Request, planner: Planner) -> Attemp
             return Attempt(planner.name, answer, evidence, accuracy)
         gain = _likely_gain(answer, evidence)
         scale = problem.scale.at(gain)
-        if scale >= asked.reward_scale or not request.time_left():
+        if scale >= asked.reward_scale or _out_of_time(request, answer):
             accuracy *= max(asked.reward_scale / scale, 1.0)
             return Attempt(planner.name, answer, evidence, accuracy)
         asked = with_scale(problem, problem.scale.narrowed(scale / 2, gain))
         request = replace(request, start=evidence.start)
+
+
+def _out_of_time(request: Request, answer: Answer) -> bool:
+    """A search stops early, and what its proof's check leaves over is of no use to another."""
+    return answer.reason == TIME_LIMIT or not request.time_left()
 
 
 def _likely_gain(answer: Answer, evidence: Evidence) -> float:
@@ -230,7 +235,7 @@ def decide(
         evidence = best.evidence
         if enough(evidence) if enough else evidence.decides(problem, request.tolerance):
             break
-        if not request.time_left():
+        if _out_of_time(request, best.answer):
             return best._replace(answer=replace(best.answer, reason=TIME_LIMIT))
         planner: Any = find_backend(name)
         too_large = name == "exact" and problem.n_states > EXACT_STATES
