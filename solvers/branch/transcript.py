@@ -37,7 +37,7 @@ class Transcript:
 
     def drained(self) -> Ints:
         """The words that rule out all gains above `top`. They are not kept, being so many."""
-        top, parts = self.top, []
+        top, parts = self.top, list[Ints]()
         for path in sorted(self._lines):
             lines = self._lines.pop(path)
             if not path or self._tops[path[:-1]] > top:  # a half's top is at most its parent's
