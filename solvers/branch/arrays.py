@@ -9,6 +9,7 @@ ends, and rows K to 2K−1 are the pairs at their worst, over the others. So eac
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from scipy import sparse
 
 from uccrl_opt._base.arrays import Bools, Floats, Ints
@@ -47,6 +48,11 @@ class Constraints(NamedTuple):
     def hints(self) -> Ints:
         """How many each constraint has."""
         return self.hint[self.first[1:]] - self.hint[self.first[:-1]]
+
+    @property
+    def owners(self) -> Ints:
+        """The constraint that each entry belongs to."""
+        return np.repeat(np.arange(len(self.own)), np.diff(self.start[self.first]))
 
 
 class Cut(NamedTuple):

@@ -103,9 +103,10 @@ class BranchBackend:
         except Stopped as stop:
             reason = str(stop)
         bound, proof = search.proof() if best.goal < best.upper else (search.low, None)
-        if not reason and bound > max(floor, best.goal):
-            reason = _NONE_ABOVE if search.low <= self.above else UNSETTLED
-            reason = TOO_LONG if bound > search.low else reason
+        if bound > search.low:
+            reason = reason or TOO_LONG
+        elif bound > max(floor, best.goal):
+            reason = reason or (_NONE_ABOVE if bound <= self.above else UNSETTLED)
         return replace(
             answer,
             infeasible=bound <= floor,

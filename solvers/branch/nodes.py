@@ -79,8 +79,8 @@ class Node:
 
     @property
     def reach(self) -> float:
-        """The relaxation's bound on its gain; inf if it is empty or new."""
-        return math.inf if self.empty else self.gap - float(self.ends[-1])
+        """The relaxation's bound on its gain; inf until one has been solved."""
+        return self.gap - float(self.ends[-1])
 
     @property
     def widths(self) -> Floats:
@@ -108,8 +108,7 @@ class Narrower:
         self._models, self._n, self._request = deepcopy(models), n, request
         model = models[0][1]
         rows = np.repeat(np.arange(len(model.base)), np.diff(model.start))
-        owners = np.repeat(np.arange(len(model.own)), np.diff(model.start[model.first]))
-        self._entries = model.end.astype(int) % n, rows, owners, np.tile(typical, 2)
+        self._entries = model.end.astype(int) % n, rows, model.owners, np.tile(typical, 2)
         self._program = lp = relaxation.new_relaxation(model, n, worth)
         self._agenda, self._sums = Agenda.of(model, n), Sums.of(model, lp)
         self._steps = np.zeros(400 * n + 4000, np.int64)

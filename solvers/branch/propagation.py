@@ -29,8 +29,7 @@ class Agenda(NamedTuple):
     def of(cls, model: Constraints, n: int) -> "Agenda":
         own, numbers = model.own, np.arange(len(model.own))
         read = np.concatenate([model.end, (own + n) % (2 * n), np.where(own < n, 2 * n, n) - 1])
-        by_entry = np.repeat(numbers, np.diff(model.start[model.first]))
-        index = read, np.concatenate([by_entry, numbers, numbers])
+        index = read, np.concatenate([model.owners, numbers, numbers])
         readers = sparse.csr_array((np.ones(len(read)), index), shape=(2 * n, len(own)))
         forward, backward = np.zeros((2, len(own)), np.bool_)
         lists = readers.indptr.astype(np.uint32), readers.indices.astype(np.uint32)

@@ -200,7 +200,7 @@ class BranchAndBound:
         except TooLargeError:
             return math.inf, None
         bound = self.origin + (top + self.model.pad) * self.unit
-        return max(self.low, bound if top == -math.inf else math.nextafter(bound, math.inf)), proof
+        return max(self.low, math.nextafter(bound, math.inf)), proof
 
 
 @cache
