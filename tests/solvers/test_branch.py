@@ -172,6 +172,14 @@ def test_a_backend_is_not_believed_when_its_proof_fails():
     assert "it says infeasible, but the optimum is" in plan.refuted
 
 
+def test_why_a_proof_was_refused_outlasts_a_later_attempt():
+    problem, plan = optima()[0]
+    request, vectors = uo.Request.of("strict"), uo.Answer(upper_witness=plan.upper_witness)
+    false = replace(vectors, proof=plan.proof, search_bound=plan.gain - 1e-3)
+    earlier, later = (certify(problem, request, answer, "branch") for answer in (false, vectors))
+    assert "the proof of branch is refused" in later.merged(earlier).refused
+
+
 def test_progress_brackets_the_optimum():
     problem, plan = optima()[0]
     reports = []
